@@ -1,0 +1,57 @@
+"""What a two-layer ReLU network learned, how far it is from the global optimum, and which kernel explains it.
+
+Names load on first use, so that ``import relulab`` brings in neither torch nor matplotlib.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from relulab import convex, kernels
+    from relulab.convex.certificate import Certificate
+    from relulab.convex.api import Solution, certify, solve
+    from relulab.data.table import Table, read_table
+    from relulab.network import Network
+    from relulab.problem import Problem
+    from relulab.training.train import train
+
+__version__ = "0.1.0"
+
+_SUBPACKAGES = ("convex", "kernels")
+_HOMES = {
+    "Certificate": "convex.certificate",
+    "Network": "network",
+    "Problem": "problem",
+    "Solution": "convex.api",
+    "Table": "data.table",
+    "certify": "convex.api",
+    "read_table": "data.table",
+    "solve": "convex.api",
+    "train": "training.train",
+}
+
+__all__ = [
+    "Certificate",
+    "Network",
+    "Problem",
+    "Solution",
+    "Table",
+    "certify",
+    "convex",
+    "kernels",
+    "read_table",
+    "solve",
+    "train",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"relulab.{name}")
+    if name in _HOMES:
+        return getattr(import_module(f"relulab.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'relulab' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return __all__

@@ -1,0 +1,85 @@
+"""The training problem and its objective, in the one convention that the whole library uses."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from relulab.arrays import Array, as_matrix, as_number
+from relulab.network import Network
+
+# At lam = 0 a network interpolates if no error exceeds this share of the labels' range.
+INTERPOLATION_TOLERANCE = 1e-7
+# Squares and fourth powers of the data must stay finite.
+LARGEST_VALUE = 1e60
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class Problem:
+    """Minimise ‖f(X) − Y‖²/2n + lam · cost over networks of any width; at lam = 0, the cost subject to f(X) = Y.
+
+    ``X`` is (n, d) and ``Y`` is (n, T); a vector is one column. The output bias is free, and so is the linear
+    term with ``skip``. With ``penalize_bias`` each neuron's bias counts in its norm.
+    """
+
+    X: Array
+    Y: Array
+    lam: float
+    skip: bool
+    penalize_bias: bool
+
+    def __init__(self, X: ArrayLike, Y: ArrayLike, lam: float, skip: bool = True, penalize_bias: bool = False) -> None:
+        points, labels = as_matrix(X, "X"), as_matrix(Y, "Y")
+        if len(points) != len(labels):
+            raise ValueError(f"X has {len(points)} rows but Y has {len(labels)}; give one row of each per point")
+        if len(points) == 0:
+            raise ValueError("X and Y have no rows; give at least one point")
+        for name, array in (("X", points), ("Y", labels)):
+            if np.abs(array).max() > LARGEST_VALUE:
+                raise ValueError(f"{name} has values beyond ±{LARGEST_VALUE:g}; rescale it")
+            object.__setattr__(self, name, array)
+        object.__setattr__(self, "lam", as_number(lam, "lam", allow_zero=True))
+        object.__setattr__(self, "skip", bool(skip))
+        object.__setattr__(self, "penalize_bias", bool(penalize_bias))
+
+    def __repr__(self) -> str:
+        return f"Problem({self.describe()})"
+
+    def describe(self) -> str:
+        (n, d), tasks = self.X.shape, self.Y.shape[1]
+        return (
+            f"n = {n}, d = {d}, T = {tasks}, λ = {self.lam:g}, {'with' if self.skip else 'no'} skip, "
+            f"{'penalised' if self.penalize_bias else 'free'} biases"
+        )
+
+    def check(self, network: Network) -> None:
+        """Refuse a network that does not belong to this problem's model."""
+        needed = self.X.shape[1], self.Y.shape[1]
+        if (network.n_inputs, network.n_outputs) != needed:
+            raise ValueError(
+                f"the network has {network.n_inputs} inputs and {network.n_outputs} outputs, but X has {needed[0]} "
+                f"columns and Y has {needed[1]}; give the data that it was trained on"
+            )
+        if not self.skip and network.A.any():
+            raise ValueError("the network has a linear term A, but the problem has no skip; pass skip=True")
+
+    def residual(self, network: Network) -> Array:
+        """Return Y − f(X), (n, T), without the cancellation that data far from the origin would bring."""
+        self.check(network)
+        origin, level = self.X[0].astype(np.longdouble), self.Y[0]
+        biases = (network.W @ origin + network.b).astype(np.float64)
+        constant = (origin @ network.A + network.c - level).astype(np.float64)
+        moved = Network(network.W, biases, network.V, network.A, constant)
+        return (self.Y - level) - moved.predict(self.X - self.X[0])
+
+    def interpolation_tolerance(self) -> float:
+        """Return the largest error that still counts as f(X) = Y."""
+        rounding = 16 * np.finfo(np.float64).eps * np.abs(self.Y).max()
+        return float(INTERPOLATION_TOLERANCE * np.ptp(self.Y, axis=0).max() + rounding)
+
+    def objective(self, network: Network) -> float:
+        """Return the objective of ``network``. At lam = 0 that is its cost, or infinity unless it interpolates."""
+        residual, cost = self.residual(network), network.cost(self.penalize_bias)
+        if self.lam == 0:
+            return cost if np.abs(residual).max() <= self.interpolation_tolerance() else np.inf
+        return float(np.sum(residual**2) / (2 * len(residual)) + self.lam * cost)

@@ -1,0 +1,82 @@
+"""Plain files, written whole or not at all, with the same bytes for the same content."""
+
+import io
+import json
+import os
+import uuid
+import zipfile
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+PathLike = str | os.PathLike[str]
+
+
+def write_bytes(path: PathLike, content: bytes) -> None:
+    """Replace ``path`` in one step, making its folder if needed."""
+    target = Path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft = target.with_name(f".{target.name}.{uuid.uuid4().hex}.partial")
+    try:
+        draft.write_bytes(content)
+        draft.replace(target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_text(path: PathLike, text: str) -> None:
+    write_bytes(path, text.encode())
+
+
+def write_json(path: PathLike, content: Any, *, indent: int | None = 2) -> None:
+    """Write strict JSON: NumPy values become plain ones, and NaN or infinity is an error."""
+    text = json.dumps(content, indent=indent, ensure_ascii=False, allow_nan=False, default=_plain)
+    write_text(path, text + "\n")
+
+
+def read_json(path: PathLike) -> Any:
+    try:
+        return json.loads(Path(path).read_text(encoding="utf-8"))
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}; check the path") from None
+    except ValueError as error:
+        raise ValueError(f"{path} is damaged or is not JSON ({error}); restore it or make it again") from None
+
+
+def write_npz(path: PathLike, arrays: Mapping[str, ArrayLike]) -> None:
+    """Write an archive that ``numpy.load`` opens without pickle."""
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w") as archive:
+        for name, values in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                np.lib.format.write_array(member, np.asarray(values, order="C"), allow_pickle=False)
+    write_bytes(path, buffer.getvalue())
+
+
+def read_npz(path: PathLike) -> dict[str, NDArray[Any]]:
+    try:
+        with Path(path).open("rb") as file, np.load(file, allow_pickle=False) as archive:
+            return {name: archive[name] for name in archive.files}
+    except (FileNotFoundError, IsADirectoryError, PermissionError) as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}; check the path") from None
+    except Exception:  # zipfile, zlib and NumPy each have their own errors for a damaged archive
+        raise ValueError(f"{path} is damaged or is not a plain npz archive; restore it or make it again") from None
+
+
+def check_format(path: PathLike, found: object, supported: int) -> None:
+    """Refuse a stored object whose format version this release does not know."""
+    if not isinstance(found, int) or found < 1:
+        raise ValueError(f"{path} has no valid format_version, so relulab did not write it; check the path")
+    if found > supported:
+        raise ValueError(
+            f"{path} has format version {found}, but this release reads up to {supported}; upgrade relulab"
+        )
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    raise TypeError(f"{type(value).__name__} cannot be stored as JSON")

@@ -1,0 +1,1 @@
+"""Studies: a folder each, holding its settings, steps, claims and figures."""

@@ -1,0 +1,1 @@
+"""The steps, settings and stored results that studies share."""
