@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from relulab import convex, kernels
-    from relulab.convex.certificate import Certificate
     from relulab.convex.api import Solution, certify, solve
+    from relulab.convex.certificate import Certificate
     from relulab.data.table import Table, read_table
     from relulab.network import Network
     from relulab.problem import Problem
