@@ -1,0 +1,69 @@
+"""Where the shared train and verify steps keep their results, and readers that load no solver or trainer.
+
+train/<case>/    seed_<s>.npz, history.csv
+verify/<case>/   optimum.npz, optimum_certificate.json, seed_<s>_certificate.json
+verify/          gaps.csv
+"""
+
+from pathlib import Path
+
+import pandas as pd
+
+from relulab.convex.certificate import Certificate
+from relulab.network import Network
+
+OPTIMUM = "optimum"
+GAP_COLUMNS = ("case", "label", "problem", "network", "objective", "lower_bound", "gap", "tol", "status")
+
+
+def seed_name(seed: int) -> str:
+    return f"seed_{seed}"
+
+
+def network_path(folder: Path, case: str, name: str) -> Path:
+    return folder / case / f"{name}.npz"
+
+
+def certificate_path(verify: Path, case: str, name: str) -> Path:
+    return verify / case / f"{name}_certificate.json"
+
+
+def history_path(train: Path, case: str) -> Path:
+    return train / case / "history.csv"
+
+
+def gaps_path(verify: Path) -> Path:
+    return verify / "gaps.csv"
+
+
+def load_trained(train: Path, case: str) -> dict[int, Network]:
+    """Return the case's trained networks in order of seed; there are none if the case is not trained."""
+    seeds = sorted(int(path.stem.removeprefix("seed_")) for path in (train / case).glob("seed_*.npz"))
+    return {seed: Network.load(network_path(train, case, seed_name(seed))) for seed in seeds}
+
+
+def load_history(train: Path, case: str) -> pd.DataFrame:
+    """Return the columns seed, step, loss (the squared-error term), cost and objective."""
+    return pd.read_csv(history_path(train, case), float_precision="round_trip")
+
+
+def load_optimum(verify: Path, case: str) -> Network:
+    """Return the best network that the solve found; its certificate says whether it is proven optimal."""
+    return Network.load(network_path(verify, case, OPTIMUM))
+
+
+def load_certificate(verify: Path, case: str, seed: int | None = None) -> Certificate:
+    """Return the certificate of the network trained from ``seed``, or by default that of the optimum."""
+    return Certificate.load(certificate_path(verify, case, OPTIMUM if seed is None else seed_name(seed)))
+
+
+def load_gaps(verify: Path) -> pd.DataFrame:
+    """Return a row of ``GAP_COLUMNS`` for each network; ``network`` is "optimum" or "seed_<s>"."""
+    text = dict.fromkeys(("case", "label", "problem", "network", "status"), str)
+    return pd.read_csv(gaps_path(verify), converters=text, float_precision="round_trip")
+
+
+def load_trained_gaps(verify: Path, case: str) -> pd.DataFrame:
+    """Return the rows of ``load_gaps`` for one case's trained networks, in order of seed."""
+    gaps = load_gaps(verify)
+    return gaps[(gaps["case"] == case) & (gaps["network"] != OPTIMUM)]
