@@ -1,0 +1,28 @@
+"""What counts as a kernel."""
+
+from typing import Protocol, runtime_checkable
+
+from numpy.typing import ArrayLike
+
+from relulab.arrays import Array, as_matrix
+
+
+class Kernel(Protocol):
+    """A symmetric function of two points: ``kernel(X, Z)`` is (n, m) for X (n, d) and Z (m, d)."""
+
+    def __call__(self, X: ArrayLike, Z: ArrayLike, /) -> Array: ...
+
+
+@runtime_checkable
+class FeatureKernel(Kernel, Protocol):
+    """A kernel equal to ``features(X) @ features(Z).T``, which ridge fits without an n×n matrix."""
+
+    def features(self, X: ArrayLike, /) -> Array: ...
+
+
+def as_points(values: ArrayLike, name: str, inputs: int) -> Array:
+    """Return ``values`` as a matrix (n, inputs); a vector is n points with one input."""
+    points = as_matrix(values, name)
+    if points.shape[1] != inputs:
+        raise ValueError(f"{name} has shape {points.shape}, but the kernel takes one row of {inputs} per point")
+    return points
