@@ -1,0 +1,1 @@
+"""The offline HTML page that gathers the stored results of every study."""

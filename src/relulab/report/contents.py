@@ -1,0 +1,68 @@
+"""Read what a study's steps stored. A step that the study does not have contributes nothing."""
+
+import base64
+import csv
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+from relulab.storage import check_format, read_json
+
+_GALLERY_VERSION = 1
+_SCREEN_SCALE = 0.65
+_GAP_NUMBERS = ("objective", "lower_bound", "gap", "tol")
+
+
+def read_claims(folder: Path) -> list[dict[str, Any]]:
+    path = folder / "claims" / "claims.json"
+    return read_json(path) if path.exists() else []
+
+
+def read_gallery(folder: Path) -> tuple[list[dict[str, str]], list[dict[str, Any]]]:
+    """Return the answers and the exhibits; each figure gains its PNG, in base 64, as ``image`` and a ``width`` on screen."""
+    path = folder / "figures" / "gallery.json"
+    if not path.exists():
+        return [], []
+    gallery = read_json(path)
+    check_format(path, gallery.get("format_version"), _GALLERY_VERSION)
+    for exhibit in gallery["exhibits"]:
+        if exhibit["kind"] == "figure":
+            image = path.with_name(f"{exhibit['name']}.png")
+            if not image.is_file():
+                raise ValueError(f"{image} is missing; delete {path.parent} and run the study again")
+            content = image.read_bytes()
+            exhibit["image"] = base64.b64encode(content).decode()
+            # Bytes 16 to 20 of a PNG hold its width. One scale for all figures keeps their type the same size.
+            exhibit["width"] = round(_SCREEN_SCALE * int.from_bytes(content[16:20], "big"))
+        else:
+            exhibit["numeric"] = [
+                not any(isinstance(row[column], str | bool) for row in exhibit["rows"])
+                for column in range(len(exhibit["columns"]))
+            ]
+    return gallery["answers"], gallery["exhibits"]
+
+
+def read_certificates(folder: Path) -> list[dict[str, Any]]:
+    """Return the rows of verify/gaps.csv, grouped by case, with each case's problem and count of verdicts."""
+    path = folder / "verify" / "gaps.csv"
+    if not path.exists():
+        return []
+    grouped: dict[str, list[dict[str, Any]]] = {}
+    try:
+        with path.open(encoding="utf-8", newline="") as file:
+            for row in csv.DictReader(file):
+                numbers = {name: float(row[name]) if row[name] else None for name in _GAP_NUMBERS}
+                grouped.setdefault(row["case"], []).append({**row, **numbers})
+        return [_summarise(rows) for rows in grouped.values()]
+    except (KeyError, ValueError, csv.Error) as error:
+        raise ValueError(f"{path} is damaged ({error}); delete {path.parent} and run the study again") from None
+
+
+def _summarise(rows: list[dict[str, Any]]) -> dict[str, Any]:
+    return {
+        "label": rows[0]["label"],
+        "problem": rows[0]["problem"],
+        "optimum": next((row for row in rows if row["network"] == "optimum"), None),
+        "counts": Counter(row["status"] for row in rows if row["network"] != "optimum"),
+        "rows": rows,
+    }

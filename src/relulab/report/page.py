@@ -1,0 +1,91 @@
+"""Write the report: one HTML file that needs no network, script or neighbouring file."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import yaml
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from relulab.report.contents import read_certificates, read_claims, read_gallery
+from relulab.storage import PathLike, write_text
+
+# Next to this file; the page depends on it as much as on the code.
+TEMPLATE = Path(__file__).with_name("page.html.jinja")
+_FINDING_VERDICTS = {"reproduced": "holds", "not reproduced": "does not hold", "inconclusive": "inconclusive"}
+
+
+@dataclass(frozen=True)
+class Section:
+    """One study. ``folder`` holds its steps' folders; without a ``paper``, its claims are worded as findings."""
+
+    name: str
+    title: str
+    summary: str
+    paper: str | None
+    folder: Path
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
+def write_report(path: PathLike, sections: Iterable[Section]) -> None:
+    """Write the claims of all ``sections``, then each one's answers, exhibits, certificates and settings."""
+    environment = Environment(
+        loader=FileSystemLoader(TEMPLATE.parent),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters["shown"] = shown
+    studies = [_gather(section) for section in sections]
+    write_text(path, environment.get_template(TEMPLATE.name).render(studies=studies))
+
+
+def shown(value: object, digits: int = 3) -> str:
+    """Format a cell. Numbers keep ``digits`` significant digits, and all of their whole part below a billion."""
+    if value is None:
+        return "–"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int):
+        return f"{value:,}".replace("-", "−") if abs(value) >= 10_000 else str(value).replace("-", "−")
+    if not isinstance(value, float):
+        return str(value)
+    if 10 ** (digits - 1) <= abs(value) < 1e9:
+        return shown(round(value))
+    mantissa, _, exponent = f"{value + 0.0:.{digits}g}".partition("e")
+    return (f"{mantissa}e{int(exponent)}" if exponent else mantissa).replace("-", "−")
+
+
+def _gather(section: Section) -> dict[str, Any]:
+    folder = Path(section.folder)
+    if not folder.is_dir():
+        raise ValueError(f"study {section.name!r} has no results in {folder}; run it first")
+    claims = read_claims(folder)
+    for claim in claims:
+        claim["wording"] = claim["verdict"] if section.paper else _FINDING_VERDICTS[claim["verdict"]]
+    answers, exhibits = read_gallery(folder)
+    return {
+        "section": section,
+        "claims": claims,
+        "answers": answers,
+        "exhibits": exhibits,
+        "cases": read_certificates(folder),
+        "settings": _as_yaml(section.settings),
+    }
+
+
+def _as_yaml(settings: Mapping[str, Any]) -> str:
+    if not settings:
+        return ""
+    return yaml.safe_dump(_plain(settings), sort_keys=False, allow_unicode=True, default_flow_style=None, width=100)
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, Mapping):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return value if isinstance(value, str | int | float | None) else str(value)
