@@ -1,0 +1,1 @@
+"""Tables of measurements: reading them, splitting their rows and scaling their columns."""

@@ -1,0 +1,36 @@
+"""Holding rows out, and standardising columns on the rest."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from relulab.arrays import Array
+
+
+@dataclass(frozen=True, eq=False)
+class Scaling:
+    """Maps each column to (value − mean) / scale."""
+
+    mean: Array
+    scale: Array
+
+    @classmethod
+    def of(cls, values: Array) -> "Scaling":
+        """Standardise the columns of ``values`` (n, columns); a constant one becomes exactly zero."""
+        # Shifting and shrinking first keeps the digits of columns that are far from zero, huge or tiny.
+        ranges = np.ptp(values, axis=0)
+        units = np.where(ranges > 0, ranges, 1.0)
+        shifted = (values - values[0]) / units
+        return cls(values[0] + units * shifted.mean(axis=0), np.where(ranges > 0, units * shifted.std(axis=0), 1.0))
+
+    def apply(self, values: Array) -> Array:
+        return (values - self.mean) / self.scale
+
+    def undo(self, values: Array) -> Array:
+        return values * self.scale + self.mean
+
+
+def hold_out(rows: int, fraction: float, seed: int) -> NDArray[np.bool_]:
+    """Return a mask (rows,) of a random ``fraction`` of the rows, rounded down."""
+    return np.random.default_rng(seed).permutation(rows) < int(rows * fraction)
