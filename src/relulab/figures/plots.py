@@ -100,7 +100,7 @@ def draw_surface(
         axis.labelpad = -6
     ax.tick_params(pad=-2)
     ax.view_init(elev=28, azim=-58)
-    ax.set_box_aspect((1, 1, 0.7), zoom=0.88)
+    ax.set_box_aspect((1, 1, 0.7), zoom=0.82)
 
 
 def draw_gaps(ax: Axes, gaps: pd.DataFrame) -> None:
@@ -123,9 +123,10 @@ def draw_gaps(ax: Axes, gaps: pd.DataFrame) -> None:
     edges = np.arange(len(labels) + 1) - 0.5
     ax.plot(np.repeat(tolerances, 2), np.repeat(edges, 2)[1:-1], color=INK, ls="--", lw=1, label="tolerance")
     ax.set_yticks(range(len(labels)), [literal(label) for label in labels])
-    ax.set(xscale="log", xlabel="certified gap, (objective − lower bound) / objective", ylim=(edges[-1], edges[0]))
+    ax.set(xscale="log", xlabel="certified relative gap", ylim=(edges[-1], edges[0]))
     ax.grid(axis="x", color=SHADE, linewidth=0.5)
-    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4, borderaxespad=0.1, handlelength=1.8)
+    wide = ax.bbox.width > 4 * ax.figure.dpi
+    ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4 if wide else 2, borderaxespad=0.1)
 
 
 def draw_histories(

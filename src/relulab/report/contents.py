@@ -19,7 +19,7 @@ def read_claims(folder: Path) -> list[dict[str, Any]]:
 
 
 def read_gallery(folder: Path) -> tuple[list[dict[str, str]], list[dict[str, Any]]]:
-    """Return the answers and the exhibits; each figure gains its PNG, in base 64, as ``image`` and a ``width`` on screen."""
+    """Return the answers and the exhibits; a figure gains ``image``, its PNG in base 64, and a screen ``width``."""
     path = folder / "figures" / "gallery.json"
     if not path.exists():
         return [], []
