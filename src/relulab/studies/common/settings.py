@@ -49,6 +49,7 @@ class TrainSettings(Settings):
     gain: PositiveFloat = 1.0
     optimizer: Literal["adam", "sgd"] = "adam"
     batch_size: Count | None = None
+    precision: Literal[32, 64] = 32
     device: str = Field("cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
     cases: dict[str, CaseTrainSettings] = Field(default_factory=dict)
 

@@ -29,6 +29,7 @@ def run(job: Job, train: TrainSettings) -> None:
             gain=settings.gain,
             optimizer=settings.optimizer,
             batch_size=settings.batch_size,
+            precision=settings.precision,
             device=settings.device,
             threads=job.threads,
             history=history_path(job.out, name),

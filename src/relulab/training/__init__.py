@@ -1,0 +1,1 @@
+"""Training in PyTorch Lightning. Nothing else in the package imports torch when it loads."""

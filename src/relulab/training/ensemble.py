@@ -1,0 +1,189 @@
+"""Lightning modules that train one network per seed, side by side, with many optimiser steps per Lightning step."""
+
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pandas as pd
+import pytorch_lightning as pl
+import torch
+
+from relulab.arrays import Array
+from relulab.network import Network
+from relulab.problem import Problem
+from relulab.training.compiled import CompiledAdam, Floats, adam_coefficients, blocked
+from relulab.training.isolation import flushed_subnormals
+from relulab.training.layout import Layout
+from relulab.training.recipe import Recipe
+
+# Multiplications per network in one Lightning step: about a tenth of a second.
+_CHUNK_WORK = 500_000_000
+_EVEN_RECORDS = 50
+
+
+def recorded_steps(steps: int) -> list[int]:
+    """Return the steps that the history holds: 0, the powers of two early on, then even intervals to the last."""
+    even = {-(-steps * index // _EVEN_RECORDS) for index in range(_EVEN_RECORDS + 1)}
+    return sorted(even | {2**power for power in range((steps // _EVEN_RECORDS).bit_length())})
+
+
+class Ensemble(pl.LightningModule):
+    """The networks, their step count and their history. A subclass says how to take steps.
+
+    The count and the history are buffers, so a checkpoint holds them and a callback can read them.
+    """
+
+    steps_done: torch.Tensor
+    records: torch.Tensor
+    # What a step costs beyond its arithmetic, in multiplications.
+    step_overhead: int
+
+    def __init__(self, problem: Problem, recipe: Recipe, seeds: Sequence[int]) -> None:
+        super().__init__()
+        self.automatic_optimization = False
+        self.layout, self.recipe, self.seeds = Layout(problem, recipe.width), recipe, list(seeds)
+        self.vectors = torch.nn.Parameter(self._tensor(np.stack([self.layout.initial(s, recipe.gain) for s in seeds])))
+        self.recorded_steps = recorded_steps(recipe.steps)
+        self.register_buffer("steps_done", torch.from_numpy(np.zeros((), np.int64)))
+        self.register_buffer("records", torch.from_numpy(np.zeros((len(self.recorded_steps), len(seeds), 2))))
+        rows = min(self.layout.n, recipe.batch_size or self.layout.n)
+        work = (3 * rows + 10) * self.layout.size + self.step_overhead
+        self.chunk = max(1, _CHUNK_WORK // work)
+
+    def advance(self, start: int, stop: int) -> None:
+        """Take every network from step ``start`` to step ``stop``."""
+        raise NotImplementedError
+
+    def optimizer_state(self) -> list[torch.Tensor]:
+        """Return the optimiser's running averages, each with one network per leading index."""
+        raise NotImplementedError
+
+    def train_dataloader(self) -> range:
+        return range(-(-self.recipe.steps // self.chunk))
+
+    def training_step(self, batch: int) -> None:
+        done = int(self.steps_done)
+        end = min(done + self.chunk, self.recipe.steps)
+        if done == 0:
+            self._record(0)
+        for stop in [step for step in self.recorded_steps if done < step < end] + [end] * (done < end):
+            self.advance(done, stop)
+            self._record(stop)
+            done = stop
+        self.steps_done.fill_(done)
+
+    def networks(self) -> list[Network]:
+        return [self.layout.network(vector) for vector in self.vectors.numpy(force=True)]
+
+    def objectives(self) -> Array:
+        """Return loss + λ · cost (S,) for the networks as they are now."""
+        loss, cost = self._measure().T
+        with np.errstate(all="ignore"):
+            return loss + self.layout.problem.lam * cost
+
+    def history(self) -> pd.DataFrame:
+        """Return the columns seed, step, loss, cost and objective, up to the current step."""
+        steps = [step for step in self.recorded_steps if step <= int(self.steps_done)]
+        loss, cost = self.records.numpy(force=True)[: len(steps)].T.reshape(2, -1)
+        columns = {"seed": np.repeat(self.seeds, len(steps)), "step": np.tile(steps, len(self.seeds))}
+        return pd.DataFrame({**columns, "loss": loss, "cost": cost, "objective": loss + self.layout.problem.lam * cost})
+
+    def _measure(self) -> Array:
+        with np.errstate(all="ignore"):
+            return self.layout.loss_and_cost(self.vectors.numpy(force=True))
+
+    def _record(self, step: int) -> None:
+        if step in self.recorded_steps:
+            self.records[self.recorded_steps.index(step)] = torch.from_numpy(self._measure())
+
+    def _tensor(self, values: Array) -> torch.Tensor:
+        return torch.from_numpy(values.astype(self.recipe.dtype))
+
+
+class CompiledEnsemble(Ensemble):
+    """Full-batch Adam on the CPU. Each network is stepped alone, so ``threads`` changes only the time taken."""
+
+    moments: torch.Tensor
+    step_overhead = 10_000
+
+    def __init__(self, problem: Problem, recipe: Recipe, seeds: Sequence[int], threads: int = 1) -> None:
+        super().__init__(problem, recipe, seeds)
+        self.threads = min(threads, len(seeds))
+        self.register_buffer("moments", self._tensor(np.zeros((len(seeds), 2, self.layout.size))))
+
+    def configure_optimizers(self) -> None:
+        return None
+
+    def optimizer_state(self) -> list[torch.Tensor]:
+        return [self.moments]
+
+    def on_train_start(self) -> None:
+        layout = self.layout
+        inputs, labels = (blocked(layout, rows, self.recipe.dtype) for rows in (layout.inputs, layout.labels))
+        states = zip(self.vectors.detach().numpy(), self.moments.numpy(), strict=True)
+        self._steppers = [CompiledAdam(layout, inputs, labels, vector, moments) for vector, moments in states]
+
+    def advance(self, start: int, stop: int) -> None:
+        coefficients = adam_coefficients(self.recipe.rates(start, stop), start, self.recipe.dtype)
+        if self.threads == 1:
+            self._advance_share(0, coefficients)
+            return
+        with ThreadPoolExecutor(self.threads) as pool:
+            list(pool.map(self._advance_share, range(self.threads), [coefficients] * self.threads))
+
+    def _advance_share(self, thread: int, coefficients: Floats) -> None:
+        with flushed_subnormals():
+            for stepper in self._steppers[thread :: self.threads]:
+                stepper.advance(coefficients)
+
+
+class AutogradEnsemble(Ensemble):
+    """Any optimiser of the recipe, on full or mini-batches, on any device."""
+
+    inputs: torch.Tensor
+    labels: torch.Tensor
+    decay: torch.Tensor
+    step_overhead = 2_000_000
+
+    def __init__(self, problem: Problem, recipe: Recipe, seeds: Sequence[int]) -> None:
+        super().__init__(problem, recipe, seeds)
+        layout = self.layout
+        for name, values in {"inputs": layout.inputs, "labels": layout.labels, "decay": layout.decay()}.items():
+            self.register_buffer(name, self._tensor(values), persistent=False)
+        self._epoch, self._order = -1, torch.empty(0)
+
+    def configure_optimizers(self) -> torch.optim.Optimizer:
+        if self.recipe.optimizer == "adam":
+            return torch.optim.Adam([self.vectors], lr=self.recipe.lr)
+        return torch.optim.SGD([self.vectors], lr=self.recipe.lr, momentum=self.recipe.momentum)
+
+    def optimizer_state(self) -> list[torch.Tensor]:
+        return [value for value in self.trainer.optimizers[0].state[self.vectors].values() if value.ndim]
+
+    def advance(self, start: int, stop: int) -> None:
+        optimizer = self.trainer.optimizers[0]
+        with flushed_subnormals():
+            for step, rate in enumerate(self.recipe.rates(start, stop).tolist(), start):
+                (gradient,) = torch.autograd.grad(self._loss(*self._batch(step)), self.vectors)
+                self.vectors.grad = gradient + self.decay * self.vectors.detach()
+                optimizer.param_groups[0]["lr"] = rate
+                optimizer.step()
+
+    def _loss(self, inputs: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
+        """Return the sum over networks of ‖f(X) − Y‖²/2m, for ``inputs`` (S, m, d + 1) and ``labels`` (S, m, T)."""
+        hidden, output = self.layout.layers(self.vectors)
+        features = torch.cat([torch.relu(inputs @ hidden.mT), inputs[..., -self.layout.free :]], dim=2)
+        return (features @ output - labels).square().sum() / (2 * inputs.shape[1])
+
+    def _batch(self, step: int) -> tuple[torch.Tensor, torch.Tensor]:
+        """Return each network's rows for this step. They depend on its seed and the step alone."""
+        n, size = self.layout.n, self.recipe.batch_size
+        if size is None or size >= n:
+            return self.inputs.expand(len(self.seeds), -1, -1), self.labels.expand(len(self.seeds), -1, -1)
+        # Rows left over from a pass sit it out: a short last batch would give them more weight than the rest.
+        epoch, position = divmod(step, n // size)
+        if epoch != self._epoch:
+            orders = [np.random.default_rng([seed, epoch + 1]).permutation(n) for seed in self.seeds]
+            self._epoch, self._order = epoch, torch.from_numpy(np.stack(orders)).to(self.device)
+        rows = self._order[:, position * size : (position + 1) * size]
+        return self.inputs[rows], self.labels[rows]

@@ -1,0 +1,58 @@
+"""Run an ensemble through Lightning's trainer without leaving a trace on the caller's process or folder."""
+
+import re
+import tempfile
+from collections.abc import Sequence
+
+import pytorch_lightning as pl
+import torch
+from pytorch_lightning.plugins.environments import LightningEnvironment
+from pytorch_lightning.utilities.exceptions import SIGTERMException
+
+from relulab.training.ensemble import Ensemble
+from relulab.training.isolation import ordinary_interrupts, quiet_lightning, single_threaded_products
+
+
+def fit(ensemble: Ensemble, callbacks: Sequence[pl.Callback] = (), device: str = "cpu") -> None:
+    """Train ``ensemble`` in place from the step that it has reached, until its last step or a callback stops it."""
+    accelerator, devices = _hardware(device)
+    with (
+        # Lightning resumes from any cluster checkpoint that it finds in its root folder.
+        tempfile.TemporaryDirectory(prefix="relulab-") as root,
+        quiet_lightning(),
+        ordinary_interrupts(),
+        single_threaded_products(),
+        torch.enable_grad(),
+    ):
+        trainer = pl.Trainer(
+            accelerator=accelerator,
+            devices=devices,
+            precision="32-true" if ensemble.recipe.precision == 32 else "64-true",
+            max_epochs=1,
+            callbacks=list(callbacks),
+            logger=False,
+            enable_checkpointing=False,
+            enable_progress_bar=False,
+            enable_model_summary=False,
+            default_root_dir=root,
+            # A fit is one process, also inside a Slurm job with many tasks.
+            plugins=[LightningEnvironment()],
+        )
+        trainer.fit(ensemble)
+        if trainer.received_sigterm:
+            raise SIGTERMException
+
+
+def _hardware(device: str) -> tuple[str, int | list[int]]:
+    if device == "cpu":
+        return "cpu", 1
+    match = re.fullmatch(r"cuda(?::(\d+))?", device)
+    if match is None:
+        raise ValueError(f"device must be 'cpu', 'cuda' or 'cuda:<index>', not {device!r}")
+    index = int(match[1] or 0)
+    if index >= torch.cuda.device_count():
+        raise ValueError(
+            f"device is {device!r}, but torch finds {torch.cuda.device_count()} GPUs; "
+            "use 'cpu', or install a CUDA build of torch on a machine with that GPU"
+        )
+    return "cuda", [index]

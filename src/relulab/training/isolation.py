@@ -1,0 +1,73 @@
+"""Process-wide settings that a fit needs, each put back afterwards."""
+
+import logging
+import signal
+import threading
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+import torch
+from pytorch_lightning.utilities.exceptions import SIGTERMException
+from threadpoolctl import threadpool_limits
+
+_LIGHTNING_LOGGERS = ("pytorch_lightning", "lightning_fabric")
+_SMALLEST_NORMAL = np.finfo(np.float32).smallest_normal
+
+
+@contextmanager
+def flushed_subnormals() -> Iterator[None]:
+    """Round subnormal floats to zero in this thread: decayed neurons reach them, and they are very slow."""
+    with np.errstate(under="ignore"):
+        was_flushing = bool(_SMALLEST_NORMAL / np.float32(2) == 0)
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(was_flushing)
+
+
+@contextmanager
+def single_threaded_products() -> Iterator[None]:
+    """Keep each matrix product on one thread, since its rounding depends on how it is split."""
+    threads = torch.get_num_threads()
+    with threadpool_limits(1, user_api="blas"):
+        torch.set_num_threads(1)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
+
+
+@contextmanager
+def quiet_lightning() -> Iterator[None]:
+    """Silence Lightning's banners and its advice on hardware and data loaders."""
+    levels = {logger: logger.level for logger in map(logging.getLogger, _LIGHTNING_LOGGERS)}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", module="pytorch_lightning|lightning_fabric")
+        for logger in levels:
+            logger.setLevel(logging.ERROR)
+        try:
+            yield
+        finally:
+            for logger, level in levels.items():
+                logger.setLevel(level)
+
+
+@contextmanager
+def ordinary_interrupts() -> Iterator[None]:
+    """Undo Lightning's handling of signals, which makes Ctrl-C end the interpreter and SIGTERM look like success."""
+    in_main_thread = threading.current_thread() is threading.main_thread()
+    on_interrupt = signal.getsignal(signal.SIGINT)
+    try:
+        yield
+    except SystemExit as stop:
+        if isinstance(stop.__context__, KeyboardInterrupt):
+            raise stop.__context__ from None
+        if isinstance(stop, SIGTERMException):
+            raise SystemExit(128 + signal.SIGTERM) from None
+        raise
+    finally:
+        if in_main_thread and on_interrupt is not None:
+            signal.signal(signal.SIGINT, on_interrupt)

@@ -1,0 +1,82 @@
+"""A network as one flat vector of parameters, and a problem's data in the form that multiplies it."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from relulab.arrays import Array
+from relulab.network import Network
+from relulab.problem import Problem
+
+# Each network's vector is padded to a multiple of this, so vector instructions treat every seed alike.
+_ALIGNMENT = 64
+# Hidden activations per block of rows: few enough to stay in the processor's cache.
+_BLOCK_ENTRIES = 32_768
+_LEAST_BLOCK_ROWS = 128
+
+
+class Layout:
+    """The vector holds the hidden layer [W b] (K, d + 1), then the output layer [V; A; c] (K + F, T).
+
+    The output layer acts on the K activations and the F free columns, which are [X 1] with skip and else [1].
+    Y is centred, and so is X unless biases are penalised. That only renames b and c, and it lets data far from the
+    origin train as well as any other.
+    """
+
+    def __init__(self, problem: Problem, width: int) -> None:
+        self.problem, self.width = problem, width
+        (self.n, self.d), self.tasks = problem.X.shape, problem.Y.shape[1]
+        self.origin = np.zeros(self.d) if problem.penalize_bias else problem.X.mean(axis=0)
+        self.level = problem.Y.mean(axis=0)
+        self.inputs = np.column_stack([problem.X - self.origin, np.ones(self.n)])
+        self.labels = problem.Y - self.level
+        self.free = self.d + 1 if problem.skip else 1
+        self._hidden_end = width * (self.d + 1)
+        self._output_end = self._hidden_end + (width + self.free) * self.tasks
+        self.size = -(-self._output_end // _ALIGNMENT) * _ALIGNMENT
+        self.blocks = -(-self.n // max(_LEAST_BLOCK_ROWS, _BLOCK_ENTRIES // width))
+        self.block_rows = -(-self.n // self.blocks)
+
+    def layers(self, vectors: Any) -> tuple[Any, Any]:
+        """Return views of the hidden and output layers of an array or tensor (..., size)."""
+        leading = vectors.shape[:-1]
+        hidden = vectors[..., : self._hidden_end].reshape(*leading, self.width, self.d + 1)
+        output = vectors[..., self._hidden_end : self._output_end].reshape(*leading, -1, self.tasks)
+        return hidden, output
+
+    def initial(self, seed: int, gain: float) -> Array:
+        """Draw W, b and V uniformly within ±gain/√(inputs to the layer); the free terms start at zero."""
+        rng, vector = np.random.default_rng(seed), np.zeros(self.size)
+        hidden, output = self.layers(vector)
+        hidden[:] = rng.uniform(-gain, gain, hidden.shape) / np.sqrt(self.d)
+        output[: self.width] = rng.uniform(-gain, gain, (self.width, self.tasks)) / np.sqrt(self.width)
+        return vector
+
+    def decay(self) -> Array:
+        """Return each parameter's weight decay (size,): λ where it is penalised and 0 where it is free."""
+        decay = np.zeros(self.size)
+        hidden, output = self.layers(decay)
+        hidden[:, : self.d + self.problem.penalize_bias] = self.problem.lam
+        output[: self.width] = self.problem.lam
+        return decay
+
+    def network(self, vector: NDArray[np.floating]) -> Network:
+        """Return the network of a vector (size,), in the problem's own coordinates."""
+        hidden, output = self.layers(vector.astype(np.float64))
+        W, V = hidden[:, :-1], output[: self.width]
+        A = output[self.width : -1] if self.problem.skip else np.zeros((self.d, self.tasks))
+        b, c = hidden[:, -1] - W @ self.origin, output[-1] - self.origin @ A + self.level
+        return Network(W, b, V, A, c, skip=self.problem.skip)
+
+    def loss_and_cost(self, vectors: NDArray[np.floating]) -> Array:
+        """Return ‖f(X) − Y‖²/2n and the cost (S, 2) of the vectors (S, size), computed in float64."""
+        hidden, output = self.layers(vectors.astype(np.float64))
+        V, squares = output[:, : self.width], np.zeros(len(vectors))
+        for start in range(0, self.n, self.block_rows):
+            inputs, labels = (array[start : start + self.block_rows] for array in (self.inputs, self.labels))
+            fitted = np.maximum(inputs @ hidden.mT, 0.0) @ V + inputs[:, -self.free :] @ output[:, self.width :]
+            squares += np.square(fitted - labels).reshape(len(vectors), -1).sum(axis=1)
+        penalised = hidden[..., : self.d + self.problem.penalize_bias]
+        costs = np.sqrt(np.square(penalised).sum(axis=2) * np.square(V).sum(axis=2)).sum(axis=1)
+        return np.column_stack([squares / (2 * self.n), costs])
