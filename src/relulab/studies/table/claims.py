@@ -1,0 +1,84 @@
+"""The findings of a table study."""
+
+import math
+
+import pandas as pd
+
+from relulab.convex.certificate import Certificate
+from relulab.studies.common.findings import Claim, save_claims
+from relulab.studies.common.stored import load_certificate, load_trained_gaps
+from relulab.studies.contract import Job
+from relulab.studies.table.scores import gain_over_linear, share_explained
+from relulab.studies.table.stored import ALL_TARGETS, Fits, SplitTable
+
+_SHARE_NEEDED = 0.5
+
+
+def run(job: Job) -> None:
+    table, fits = SplitTable.load(job.inputs["data"]), Fits.load(job.inputs["kernel"])
+    claims = [
+        _optimum_is_proven(load_certificate(job.inputs["verify"], ALL_TARGETS)),
+        _training_is_optimal(load_trained_gaps(job.inputs["verify"], ALL_TARGETS)),
+        _network_beats_linear(table, fits),
+        _kernel_explains_network(table, fits),
+    ]
+    save_claims(job.out, claims)
+
+
+def _optimum_is_proven(certificate: Certificate) -> Claim:
+    return Claim(
+        "optimum_is_proven",
+        "The best network is a global optimum, over networks of any width.",
+        f"Its certified gap is at most {certificate.tol:g}; a larger gap leaves the question open.",
+        {
+            "objective": _finite(certificate.objective),
+            "lower bound": certificate.lower_bound,
+            "gap": _finite(certificate.gap),
+        },
+        True if certificate.status == "optimal" else None,
+    )
+
+
+def _training_is_optimal(gaps: pd.DataFrame) -> Claim:
+    optimal, suboptimal = (int((gaps["status"] == status).sum()) for status in ("optimal", "suboptimal"))
+    return Claim(
+        "training_is_optimal",
+        "Training reaches the global optimum from every seed.",
+        f"Every certified gap is at most {gaps['tol'].max():g}; it fails if any network is proven suboptimal.",
+        {
+            "networks": len(gaps),
+            "optimal": optimal,
+            "suboptimal": suboptimal,
+            "largest gap": _finite(gaps["gap"].max()),
+        },
+        False if suboptimal else (True if optimal == len(gaps) else None),
+    )
+
+
+def _network_beats_linear(table: SplitTable, fits: Fits) -> Claim:
+    gain = gain_over_linear(table, fits)
+    figures = {"fall in error": gain.mean, "interval from": gain.low, "interval to": gain.high} if gain else {}
+    return Claim(
+        "network_beats_linear",
+        "The best network predicts held-out rows better than a linear fit.",
+        "The paired 95% interval for the fall in standardised mean squared error lies above zero; "
+        "one that spans zero leaves the question open.",
+        {"held-out rows": int(table.held_out.sum()), **figures},
+        gain.is_positive if gain else None,
+    )
+
+
+def _kernel_explains_network(table: SplitTable, fits: Fits) -> Claim:
+    share = share_explained(table, fits, "learned")
+    origin = "without a target" if len(table.targets) > 1 else "on half of the training rows"
+    return Claim(
+        "kernel_explains_network",
+        f"Ridge with a kernel learned {origin} explains what the best network adds to a linear fit.",
+        f"On held-out rows, 1 − ‖kernel − network‖² / ‖linear − network‖² is at least {_SHARE_NEEDED:g}.",
+        {"share explained": share},
+        None if share is None else share >= _SHARE_NEEDED,
+    )
+
+
+def _finite(value: float) -> float | None:
+    return float(value) if math.isfinite(value) else None

@@ -1,0 +1,52 @@
+"""The config blocks of a table study."""
+
+from pathlib import Path
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+
+from relulab.studies.common.settings import (
+    Count,
+    ProblemSettings,
+    Seed,
+    Seeds,
+    Tolerance,
+    TrainSettings,
+    VerifySettings,
+)
+from relulab.studies.contract import Settings
+
+
+class DataSettings(Settings):
+    """The arguments of ``relulab.read_table``, and the share of rows that ``seed`` holds out of every fit."""
+
+    source: str = Field("sklearn:linnerud", min_length=1)
+    targets: tuple[str, ...] | None = None
+    features: tuple[str, ...] | None = None
+    test_fraction: float = Field(0.25, ge=0, lt=1)
+    seed: Seed = 0
+
+    def input_files(self) -> list[Path]:
+        return [] if self.source.startswith("sklearn:") else [Path(self.source)]
+
+
+class TableProblemSettings(ProblemSettings):
+    lam: NonNegativeFloat = 3e-3
+
+
+class TableTrainSettings(TrainSettings):
+    width: Count = 64
+    seeds: Seeds = 4
+    steps: Count = 20_000
+    lr: PositiveFloat = 1e-2
+    final_lr: NonNegativeFloat | None = 1e-5
+
+
+class TableVerifySettings(VerifySettings):
+    trained_tol: Tolerance = 1e-2
+
+
+class TableSettings(Settings):
+    data: DataSettings = DataSettings()
+    problem: TableProblemSettings = TableProblemSettings()
+    train: TableTrainSettings = TableTrainSettings()
+    verify: TableVerifySettings = TableVerifySettings()

@@ -1,0 +1,87 @@
+"""The claims of task_limit. Each uses medians over the draws."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from relulab.arrays import Array
+from relulab.studies.common.findings import Claim, save_claims
+from relulab.studies.common.stored import load_gaps
+from relulab.studies.contract import Job
+from relulab.studies.task_limit.stored import Distances
+
+# With fewer tasks than this the kernel has too few neurons for a rate to mean anything.
+_RATE_FROM = 10
+
+
+def run(job: Job) -> None:
+    certified = _certified(load_gaps(job.inputs["verify"]))
+    claims = limit_claims(Distances.load(job.inputs["kernel"]))
+    if not certified.holds:
+        claims = [replace(claim, holds=None) for claim in claims]
+    save_claims(job.out, [*claims, certified])
+
+
+def limit_claims(distances: Distances) -> list[Claim]:
+    fewest, most = (f"T = {count:,}" for count in distances.tasks[[0, -1]])
+    held_out, infinite, l1, spread = (
+        np.median(values, axis=0) for values in (distances.held_out, distances.infinite, distances.l1, distances.spread)
+    )
+    fast, slow = _slope(distances, held_out), _slope(distances, infinite)
+    return [
+        Claim(
+            "kernel_limit",
+            "With many tasks, an output of the optimal network is ridge regression with a kernel learned without it.",
+            "At the largest T the distance to the held-out kernel fit is below 0.01.",
+            {f"distance at {fewest}": held_out[0], f"distance at {most}": held_out[-1]},
+            held_out[-1] < 0.01,
+            published="stated for many tasks, without a rate",
+        ),
+        Claim(
+            "held_out_rate",
+            "The distance to the held-out kernel fit falls like 1/T.",
+            f"The log-log slope from T = {_RATE_FROM} up lies between −1.25 and −0.75.",
+            {"slope": fast},
+            None if fast is None else -1.25 <= fast <= -0.75,
+        ),
+        Claim(
+            "infinite_task_rate",
+            "The output also approaches the infinite-task kernel fit, but more slowly.",
+            f"The log-log slope from T = {_RATE_FROM} up is below −0.2, and above that of the held-out kernel.",
+            {"slope": slow, f"distance at {most}": infinite[-1]},
+            None if fast is None or slow is None else fast < slow < -0.2,
+        ),
+        Claim(
+            "draws_agree",
+            "With many tasks, the output hardly depends on which coin flips were drawn.",
+            "The distance to the mean over draws falls at least tenfold from the smallest T to the largest.",
+            {f"spread at {fewest}": spread[0], f"spread at {most}": spread[-1]},
+            10 * spread[-1] < spread[0],
+        ),
+        Claim(
+            "not_l1",
+            "The limit is not the ℓ1 fit that the task gets when it is alone.",
+            "At the largest T the ℓ1 fit is over ten times as far from the output as the held-out kernel fit.",
+            {"distance to the ℓ1 fit": l1[-1], "distance to the kernel fit": held_out[-1]},
+            l1[-1] > 10 * held_out[-1],
+        ),
+    ]
+
+
+def _slope(distances: Distances, medians: Array) -> float | None:
+    used = distances.tasks >= _RATE_FROM
+    if used.sum() < 2 or not medians[used].all():
+        return None
+    return float(np.polyfit(np.log(distances.tasks[used]), np.log(medians[used]), 1)[0])
+
+
+def _certified(gaps: pd.DataFrame) -> Claim:
+    proven = int((gaps["status"] == "optimal").sum())
+    return Claim(
+        "optima_are_certified",
+        "Every network behind these distances is a global optimum.",
+        f"Every certified gap is at most {gaps['tol'].max():g}; otherwise all claims of this study are left open.",
+        {"problems": len(gaps), "proven": proven, "largest gap": float(gaps["gap"].max())},
+        True if proven == len(gaps) else None,
+    )

@@ -1,0 +1,25 @@
+"""Uniform points in the square, the task sin 3x₁, and coin flips for the other tasks."""
+
+import numpy as np
+
+from relulab.arrays import Array
+from relulab.studies.contract import Job
+from relulab.studies.task_limit.settings import DataSettings, LimitProblemSettings
+from relulab.studies.task_limit.stored import Draws
+
+
+def run(job: Job, data: DataSettings, problem: LimitProblemSettings) -> None:
+    X = np.random.default_rng(data.seed).uniform(-1, 1, size=(data.points, 2))
+    factors = np.zeros((len(data.tasks), data.draws, data.points, data.points))
+    for draw in range(data.draws):
+        flips = coin_flips(data, draw)
+        for index, tasks in enumerate(data.tasks):
+            factor = np.linalg.qr(flips[:, : tasks - 1].T, mode="r").T
+            factors[index, draw, :, : factor.shape[1]] = factor
+    Draws(X, np.sin(3 * X[:, 0]), np.array(data.tasks), factors, problem.lam, problem.skip).save(job.out)
+
+
+def coin_flips(data: DataSettings, draw: int) -> Array:
+    """Return labels 0 or 1, (n, largest T − 1); a smaller T takes the first columns."""
+    rng = np.random.default_rng([data.seed, 1, draw])
+    return rng.integers(0, 2, size=(data.tasks[-1] - 1, data.points)).T.astype(np.float64)

@@ -1,0 +1,40 @@
+"""The config blocks of the task_limit study."""
+
+from typing import Annotated
+
+from pydantic import Field, PositiveFloat, field_validator
+
+from relulab.studies.common.settings import Seed, Tolerance
+from relulab.studies.contract import Settings
+
+
+class DataSettings(Settings):
+    """``seed`` fixes the points; each of the ``draws`` has its own coin flips. ``tasks`` counts the first task too."""
+
+    points: int = Field(15, ge=4, le=200)
+    tasks: tuple[Annotated[int, Field(ge=2, le=1_000_000)], ...] = (2, 4, 10, 30, 100, 300, 1000, 3000, 10_000)
+    draws: int = Field(8, ge=2)
+    seed: Seed = 0
+
+    @field_validator("tasks")
+    @classmethod
+    def _rising(cls, tasks: tuple[int, ...]) -> tuple[int, ...]:
+        if len(tasks) < 2 or list(tasks) != sorted(set(tasks)):
+            raise ValueError("list two or more numbers of tasks, in rising order")
+        return tasks
+
+
+class LimitProblemSettings(Settings):
+    lam: PositiveFloat = 1e-5
+    skip: bool = True
+
+
+class LimitVerifySettings(Settings):
+    tol: Tolerance = 1e-9
+    effort: PositiveFloat = 1.0
+
+
+class TaskLimitSettings(Settings):
+    data: DataSettings = DataSettings()
+    problem: LimitProblemSettings = LimitProblemSettings()
+    verify: LimitVerifySettings = LimitVerifySettings()
