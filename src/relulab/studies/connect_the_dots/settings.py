@@ -1,0 +1,62 @@
+"""The study's block of config.yaml."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from relulab.studies.common.settings import Count, Seed, Seeds, Tolerance, TrainSettings, VerifySettings
+from relulab.studies.contract import Settings
+
+
+class DataSettings(Settings):
+    """The points, the first task's labels and the weight decay. ``seed`` draws the second task."""
+
+    x: tuple[float, ...] = (-1.5, -1.0, 0.0, 0.2, 2.0)
+    y: tuple[float, ...] = (0.7, -0.5, -0.5, 0.5, 0.2)
+    lam: PositiveFloat = 1e-5
+    seed: Seed = 0
+
+    @model_validator(mode="after")
+    def _check_points(self) -> Self:
+        if len(self.x) != len(self.y):
+            raise ValueError(f"x has {len(self.x)} values but y has {len(self.y)}; give one label per point")
+        if len(self.x) < 2 or len(set(self.x)) < len(self.x):
+            raise ValueError("x must hold two or more points, each once, since the study interpolates them")
+        return self
+
+
+class DotsTrainSettings(TrainSettings):
+    width: Count = 20
+    seeds: Seeds = 12
+    steps: Count = 300_000
+    lr: PositiveFloat = 3e-3
+    final_lr: NonNegativeFloat | None = 1e-5
+
+
+class DotsVerifySettings(VerifySettings):
+    tol: Tolerance = 1e-8
+    trained_tol: Tolerance = 1e-2
+
+
+class NoiseSettings(Settings):
+    """``draws`` samples of each size from sin(πx) on [−1, 1], with Gaussian noise of deviation ``sigma``."""
+
+    sizes: tuple[Annotated[int, Field(ge=2, le=10_000)], ...] = Field((8, 16, 32, 64, 128, 256, 512), min_length=1)
+    sigma: PositiveFloat = 0.3
+    draws: Count = 100
+    seed: Seed = 0
+
+
+class CensusSettings(Settings):
+    """How many random and how many aligned second tasks go through the uniqueness test."""
+
+    draws: Count = 1000
+    seed: Seed = 0
+
+
+class ConnectTheDotsSettings(Settings):
+    data: DataSettings = DataSettings()
+    train: DotsTrainSettings = DotsTrainSettings()
+    verify: DotsVerifySettings = DotsVerifySettings()
+    noise: NoiseSettings = NoiseSettings()
+    census: CensusSettings = CensusSettings()
