@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from relulab import convex, kernels
-    from relulab.convex.api import Solution, certify, solve
+    from relulab.convex.api import certify, solve
     from relulab.convex.certificate import Certificate
+    from relulab.convex.solution import Solution
     from relulab.data.table import Table, read_table
     from relulab.network import Network
     from relulab.problem import Problem
@@ -22,7 +23,7 @@ _HOMES = {
     "Certificate": "convex.certificate",
     "Network": "network",
     "Problem": "problem",
-    "Solution": "convex.api",
+    "Solution": "convex.solution",
     "Table": "data.table",
     "certify": "convex.api",
     "read_table": "data.table",

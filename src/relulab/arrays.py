@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike, NDArray
 
 Array = NDArray[np.float64]
 
+EPS = float(np.finfo(np.float64).eps)
+
 
 def as_finite(values: ArrayLike, name: str) -> Array:
     """Return a float64 copy of ``values``, which must all be real and finite."""

@@ -1,11 +1,12 @@
 """The training problem and its objective, in the one convention that the whole library uses."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from relulab.arrays import Array, as_matrix, as_number
+from relulab.arrays import EPS, Array, as_matrix, as_number
 from relulab.network import Network
 
 # At lam = 0 a network interpolates if no error exceeds this share of the labels' range.
@@ -45,12 +46,12 @@ class Problem:
     def __repr__(self) -> str:
         return f"Problem({self.describe()})"
 
-    def describe(self) -> str:
+    def summary(self) -> dict[str, Any]:
         (n, d), tasks = self.X.shape, self.Y.shape[1]
-        return (
-            f"n = {n}, d = {d}, T = {tasks}, λ = {self.lam:g}, {'with' if self.skip else 'no'} skip, "
-            f"{'penalised' if self.penalize_bias else 'free'} biases"
-        )
+        return {"n": n, "d": d, "T": tasks, "lam": self.lam, "skip": self.skip, "penalize_bias": self.penalize_bias}
+
+    def describe(self) -> str:
+        return describe_problem(**self.summary())
 
     def check(self, network: Network) -> None:
         """Refuse a network that does not belong to this problem's model."""
@@ -74,7 +75,7 @@ class Problem:
 
     def interpolation_tolerance(self) -> float:
         """Return the largest error that still counts as f(X) = Y."""
-        rounding = 16 * np.finfo(np.float64).eps * np.abs(self.Y).max()
+        rounding = 16 * EPS * np.abs(self.Y).max()
         return float(INTERPOLATION_TOLERANCE * np.ptp(self.Y, axis=0).max() + rounding)
 
     def objective(self, network: Network) -> float:
@@ -83,3 +84,8 @@ class Problem:
         if self.lam == 0:
             return cost if np.abs(residual).max() <= self.interpolation_tolerance() else np.inf
         return float(np.sum(residual**2) / (2 * len(residual)) + self.lam * cost)
+
+
+def describe_problem(n: int, d: int, T: int, lam: float, skip: bool, penalize_bias: bool) -> str:
+    biases = "penalised" if penalize_bias else "free"
+    return f"n = {n}, d = {d}, T = {T}, λ = {lam:g}, {'with' if skip else 'no'} skip, {biases} biases"

@@ -1,0 +1,106 @@
+"""The verdict on one network, with the dual matrix that proves its lower bound."""
+
+import hashlib
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from relulab.arrays import Array, as_matrix
+from relulab.problem import Problem, describe_problem
+from relulab.storage import PathLike, check_format, read_json, write_json
+
+FORMAT_VERSION = 1
+
+
+@dataclass(frozen=True, eq=False)
+class Certificate:
+    """How far a network is from the global optimum of one problem.
+
+    Attributes:
+        objective: The network's objective; infinite at lam = 0 if the network does not interpolate.
+        lower_bound: No network of any width has a smaller objective.
+        best_objective: The smallest objective in hand, this network's included. The optimum lies between the two.
+        gap: (objective − lower_bound) / objective, an upper bound on the relative distance to the optimum.
+        tol: The gap up to which a network counts as optimal.
+        dual: The matrix Θ (n, T) that proves the bound.
+        sigma: An upper bound on ‖Θᵀφ‖ over the outputs φ of all unit neurons.
+        method: How ``sigma`` was proved.
+        problem: n, d, T, lam, skip, penalize_bias and a digest of the data.
+    """
+
+    objective: float
+    lower_bound: float
+    best_objective: float
+    gap: float
+    tol: float
+    dual: Array = field(repr=False)
+    sigma: float
+    method: str
+    problem: dict[str, Any]
+
+    @property
+    def status(self) -> str:
+        """``optimal`` if gap ≤ tol, ``suboptimal`` if a network better by over tol is in hand, else ``undecided``."""
+        if self.gap <= self.tol:
+            return "optimal"
+        return "suboptimal" if self.best_objective < (1 - self.tol) * self.objective else "undecided"
+
+    def __str__(self) -> str:
+        if math.isinf(self.objective):
+            finding = f"the network does not interpolate, so it has no gap; the least cost is ≥ {self.lower_bound:.8g}"
+        else:
+            finding = f"objective {self.objective:.8g}, lower bound {self.lower_bound:.8g}, gap {self.gap:.3g}"
+        if self.status == "suboptimal":
+            finding += f"; a better network reaches {self.best_objective:.8g}"
+        sizes = {name: self.problem[name] for name in ("n", "d", "T", "lam", "skip", "penalize_bias")}
+        return f"{self.status} at tolerance {self.tol:g}: {finding} ({describe_problem(**sizes)})"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the fields as plain JSON values; an infinite objective or gap becomes None."""
+        return {
+            "format_version": FORMAT_VERSION,
+            "status": self.status,
+            "objective": None if math.isinf(self.objective) else self.objective,
+            "lower_bound": self.lower_bound,
+            "gap": None if math.isinf(self.gap) else self.gap,
+            "tol": self.tol,
+            "best_objective": self.best_objective,
+            "problem": self.problem,
+            "method": self.method,
+            "sigma": self.sigma,
+            "dual": self.dual.tolist(),
+        }
+
+    def save(self, path: PathLike) -> None:
+        write_json(path, self.to_dict(), indent=None)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Certificate":
+        stored = read_json(path)
+        check_format(path, stored.get("format_version") if isinstance(stored, dict) else None, FORMAT_VERSION)
+        try:
+            return cls(
+                objective=math.inf if stored["objective"] is None else float(stored["objective"]),
+                lower_bound=float(stored["lower_bound"]),
+                best_objective=float(stored["best_objective"]),
+                gap=math.inf if stored["gap"] is None else float(stored["gap"]),
+                tol=float(stored["tol"]),
+                dual=as_matrix(stored["dual"], "dual"),
+                sigma=float(stored["sigma"]),
+                method=str(stored["method"]),
+                problem=dict(stored["problem"]),
+            )
+        except KeyError as error:
+            raise ValueError(f"{path} is a damaged certificate: it lacks {error}; certify again") from None
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{path} is a damaged certificate: {error}; certify again") from None
+
+
+def state_problem(problem: Problem) -> dict[str, Any]:
+    """Return what a certificate records about its problem."""
+    digest = hashlib.sha256()
+    for array in (problem.X, problem.Y):
+        digest.update(np.ascontiguousarray(array, dtype="<f8").data)
+    return {**problem.summary(), "data_sha256": digest.hexdigest()}

@@ -1,0 +1,117 @@
+"""The coordinates in which neurons are searched for, and the free columns, both cut only at rounding level."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from relulab.arrays import EPS, Array
+
+
+@dataclass(frozen=True)
+class Geometry:
+    """Points (n, m) of size about 1, on which a neuron ``a`` (m,) outputs (points @ a)₊.
+
+    With ``free_bias`` the last column is all ones, and the last entry of ``a`` does not count in its norm.
+    With ``symmetric`` the free columns span the points, so ``a`` and ``−a`` are the same neuron to any dual matrix.
+    """
+
+    points: Array
+    free_bias: bool
+    symmetric: bool
+
+    @property
+    def dimension(self) -> int:
+        """The number of entries that count in a neuron's norm."""
+        return self.points.shape[1] - self.free_bias
+
+    def normalise(self, neurons: Array) -> Array:
+        """Scale each row of ``neurons`` (K, m) to unit norm, dropping those that have none."""
+        norms = np.linalg.norm(neurons[:, : self.dimension], axis=1)
+        usable = norms > 1e-12 * np.abs(neurons).max(axis=1, initial=0.0)
+        return neurons[usable] / norms[usable, None]
+
+    def outputs(self, neurons: Array) -> Array:
+        return np.maximum(self.points @ neurons.T, 0.0)
+
+
+class InputFrame:
+    """The map between the user's inputs and a ``Geometry``: centred if biases are free, reduced to rank, rescaled."""
+
+    def __init__(self, X: Array, *, skip: bool, penalize_bias: bool) -> None:
+        ones = np.ones((len(X), 1))
+        # Centring would change the problem when biases are penalised.
+        self.origin = np.zeros(X.shape[1]) if penalize_bias else X.mean(axis=0)
+        raw = np.hstack([X, ones]) if penalize_bias else X - self.origin
+        self.scale = power_of_two(np.abs(raw).max())
+        raw = raw / self.scale
+        self.axes = _row_space(raw, EPS * np.abs(X).max() / self.scale)
+        points = raw @ self.axes
+        # Whatever was cut, or lost in rotating, can add this much to a unit neuron's output at a point.
+        self.flattening = 2 * float(np.linalg.norm(raw - points @ self.axes.T, axis=1).max())
+        points = points if penalize_bias else np.hstack([points, ones])
+        self.geometry = Geometry(np.ascontiguousarray(points), free_bias=not penalize_bias, symmetric=skip)
+
+    def to_user(self, neurons: Array) -> tuple[Array, Array]:
+        """Return W and b of unit neurons whose outputs are ``scale`` times those of ``neurons``."""
+        weights = neurons[:, : self.geometry.dimension] @ self.axes.T
+        if not self.geometry.free_bias:
+            return weights[:, :-1], weights[:, -1]
+        biases = neurons[:, -1] * self.scale - weights @ self.origin.astype(np.longdouble)
+        return weights, biases.astype(np.float64)
+
+    def from_user(self, W: Array, b: Array) -> Array:
+        if not self.geometry.free_bias:
+            return self.geometry.normalise(np.column_stack([W, b]) @ self.axes)
+        return self.geometry.normalise(np.column_stack([W @ self.axes, (b + W @ self.origin) / self.scale]))
+
+
+class FreeColumns:
+    """An orthonormal basis (n, p) of the outputs that cost nothing: the constants and, with skip, the linear maps."""
+
+    def __init__(self, X: Array, *, skip: bool) -> None:
+        n, d = X.shape
+        self._mean = X.astype(np.longdouble).mean(axis=0)
+        centred = X - self._mean
+        self._directions = _resolved_directions(X, centred.astype(np.float64)) if skip else np.zeros((d, 0))
+        # Extended precision keeps the span right along directions far thinner than the data.
+        columns = (centred @ self._directions).astype(np.float64)
+        self.basis, self._triangle = np.linalg.qr(np.column_stack([np.ones(n), columns]))
+
+    def remove(self, values: Array) -> Array:
+        return values - self.basis @ (self.basis.T @ values)
+
+    def fit(self, values: Array) -> tuple[Array, Array]:
+        """Return A (d, T) and c (T,) of the least-squares fit to ``values`` (n, T)."""
+        coefficients = np.linalg.solve(self._triangle, self.basis.T @ (values - values[0]))
+        A = self._directions @ coefficients[1:]
+        return A, (values[0] + (coefficients[0] - self._mean @ A)).astype(np.float64)
+
+
+def power_of_two(size: float) -> float:
+    """Return a scale near ``size`` that divides without rounding."""
+    return float(2.0 ** np.round(np.log2(size))) if size > 0 else 1.0
+
+
+def _row_space(points: Array, rounding: float) -> Array:
+    """Return orthonormal axes (d, rank), which are the given ones at full rank so that exact ties stay exact."""
+    _, singular, right = np.linalg.svd(points, full_matrices=False)
+    # Cutting more than a hair would loosen the bound, however coarse the inputs' rounding is.
+    noise = min(rounding * np.sqrt(points.size), 1e-10 * singular[0]) + 8 * EPS * singular[0]
+    rank = int(np.sum(singular > noise))
+    return np.eye(rank) if rank == points.shape[1] else right[:rank].T
+
+
+def _resolved_directions(X: Array, centred: Array) -> Array:
+    """Return the directions (d, rank) in which the points differ by more than their own rounding."""
+    varies = np.ptp(X, axis=0) > 0
+    if not varies.any():
+        return np.zeros((X.shape[1], 0))
+    spread = np.abs(centred[:, varies]).max(axis=0)
+    _, singular, right = np.linalg.svd(centred[:, varies] / spread, full_matrices=False)
+    rounding = np.spacing(np.abs(X[:, varies]).max(axis=0)) / spread
+    noise = 0.5 * np.sqrt(len(X)) * (np.abs(right) @ rounding) + 4 * EPS * singular[0]
+    kept = singular > noise
+    kept[len(X) - 1 :] = False
+    directions = np.zeros((X.shape[1], kept.sum()))
+    directions[varies] = right[kept].T / singular[kept] / spread[:, None]
+    return directions

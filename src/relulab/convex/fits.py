@@ -1,0 +1,38 @@
+"""Networks in reduced coordinates, and their output weights for given neurons and kernel weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from relulab.arrays import Array
+from relulab.convex.reduction import Reduction
+from relulab.convex.weights import output_weights
+
+
+@dataclass(frozen=True)
+class Fit:
+    """Unit neurons (K, m), output weights (K, T) and the reduced objective, infinite for a failed interpolation."""
+
+    neurons: Array
+    outputs: Array
+    value: float
+
+    @property
+    def weights(self) -> Array:
+        return np.linalg.norm(self.outputs, axis=1)
+
+
+def fit_outputs(reduction: Reduction, neurons: Array, weights: Array) -> Fit:
+    """Return the ridge fit with the kernel of these neurons and weights."""
+    features = reduction.features(neurons)
+    return evaluate(reduction, neurons, output_weights(features, reduction.labels, reduction.ridge, weights))
+
+
+def evaluate(reduction: Reduction, neurons: Array, outputs: Array) -> Fit:
+    residual = reduction.labels - reduction.features(neurons) @ outputs
+    cost = float(np.linalg.norm(outputs, axis=1).sum())
+    if reduction.ridge > 0:
+        return Fit(neurons, outputs, cost + float(np.vdot(residual, residual)) / (2 * reduction.ridge))
+    # Far inside the stated tolerance, so that the cost cannot gain from what is left unfitted.
+    exact = np.linalg.norm(residual, axis=1).max() <= 1e-3 * reduction.interpolation_tolerance + 1e-15 * cost
+    return Fit(neurons, outputs, cost if exact else np.inf)

@@ -1,0 +1,99 @@
+"""A problem with its free columns projected out, at most n tasks and numbers of size 1, and the way back."""
+
+import numpy as np
+
+from relulab.arrays import EPS, Array
+from relulab.convex.coordinates import FreeColumns, InputFrame, power_of_two
+from relulab.network import Network
+from relulab.problem import Problem
+
+
+class Reduction:
+    """Minimise ‖labels − features @ V‖² / (2 · ridge) + Σ ‖v_k‖, which is the objective over ``unit``."""
+
+    def __init__(self, problem: Problem) -> None:
+        self.problem = problem
+        self.frame = InputFrame(problem.X, skip=problem.skip, penalize_bias=problem.penalize_bias)
+        self.geometry = self.frame.geometry
+        self.free = FreeColumns(problem.X, skip=problem.skip)
+
+        Y = _labels_of_a_function(problem) if problem.lam == 0 else problem.Y
+        shifted = Y - Y[0]
+        labels = self.free.remove(self.free.remove(shifted))
+        labels[:, np.abs(labels).max(axis=0) <= 8 * EPS * np.abs(Y).max(axis=0)] = 0.0
+        self._label_scale = power_of_two(np.abs(labels).max())
+        self.labels, self._tasks = _fewer_tasks(labels / self._label_scale)
+        self.label_rounding = 8 * EPS * float(np.linalg.norm(shifted)) / self._label_scale
+        self.interpolation_tolerance = problem.interpolation_tolerance() / self._label_scale
+
+        self.ridge = len(Y) * problem.lam / (self.frame.scale * self._label_scale)
+        self.unit = (problem.lam or 1.0) * self._label_scale / self.frame.scale
+
+    def features(self, neurons: Array) -> Array:
+        """Return the outputs (n, K) of ``neurons`` (K, m), less what the free columns can fit."""
+        return self.free.remove(self.geometry.outputs(neurons))
+
+    def sigma_rounding(self, dual: Array) -> float:
+        """Return what rounding in a search, and the reduction to rank, can hide of the best neuron's value."""
+        reach = 2 * np.linalg.norm(self.geometry.points, axis=1).max()
+        per_point = (4 + np.sqrt(len(dual))) * EPS * reach + self.frame.flattening
+        return float(per_point * np.linalg.norm(dual, axis=1).sum())
+
+    def lower_bound(self, dual: Array, sigma: float) -> float:
+        """Return the bound that ``dual`` proves, given that no unit neuron's value exceeds ``sigma``."""
+        size = float(np.linalg.norm(dual))
+        return dual_value(float(np.vdot(dual, self.labels)) - self.label_rounding * size, self.ridge * size**2, sigma)
+
+    def user_dual(self, dual: Array) -> Array:
+        return self._all_tasks(dual) / self.frame.scale
+
+    def reduced_dual(self, dual: Array) -> Array:
+        return self._own_tasks(dual) * self.frame.scale
+
+    def reduced_outputs(self, V: Array) -> Array:
+        return self._own_tasks(V) * (self.frame.scale / self._label_scale)
+
+    def network(self, neurons: Array, outputs: Array) -> Network:
+        """Return the user's network with these neurons and output weights (K, T), and the best free terms."""
+        order = np.argsort(-np.linalg.norm(outputs, axis=1), kind="stable")
+        W, b = self.frame.to_user(neurons[order])
+        V = self._all_tasks(outputs[order]) * (self._label_scale / self.frame.scale)
+        A, c = self.free.fit(self.problem.residual(Network(W, b, V)))
+        return Network(W, b, V, A, c, skip=self.problem.skip)
+
+    def _all_tasks(self, values: Array) -> Array:
+        return values if self._tasks is None else values @ self._tasks
+
+    def _own_tasks(self, values: Array) -> Array:
+        return values if self._tasks is None else values @ self._tasks.T
+
+
+def dual_value(correlation: float, curvature: float, sigma: float) -> float:
+    """Return the largest s · correlation − s² · curvature / 2 over 0 ≤ s ≤ 1/sigma."""
+    if correlation <= 0:
+        return 0.0
+    step = 1 / max(sigma, curvature / correlation)
+    return step * (correlation - step * curvature / 2)
+
+
+def _fewer_tasks(labels: Array) -> tuple[Array, Array | None]:
+    """Return labels with the same YYᵀ and fewer than n columns, and the orthonormal rows that lead back."""
+    if labels.shape[1] < len(labels):
+        return np.ascontiguousarray(labels), None
+    left, singular, right = np.linalg.svd(labels, full_matrices=False)
+    rank = max(1, int(np.sum(singular > 4 * EPS * singular[0])))
+    return np.ascontiguousarray(left[:, :rank] * singular[:rank]), right[:rank]
+
+
+def _labels_of_a_function(problem: Problem) -> Array:
+    """Return labels that agree exactly on repeated points, or refuse labels that no function interpolates."""
+    _, first, group = np.unique(problem.X + 0.0, axis=0, return_index=True, return_inverse=True)
+    twin = first[group.ravel()]
+    clash = np.abs(problem.Y - problem.Y[twin]).max(axis=1) > problem.interpolation_tolerance() / 2
+    if clash.any():
+        row = int(np.argmax(clash))
+        raise ValueError(
+            f"rows {twin[row]} and {row} of X are the same point with different labels, so no function interpolates "
+            "them at lam = 0; use lam > 0, or average the repeated rows"
+        )
+    return problem.Y[twin]

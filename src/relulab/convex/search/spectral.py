@@ -1,0 +1,19 @@
+"""An upper bound on the best neuron's value that holds at any size, and is loose."""
+
+import numpy as np
+
+from relulab.arrays import Array
+from relulab.convex.coordinates import Geometry
+
+NAME = "spectral bound"
+
+
+def spectral_bound(geometry: Geometry, dual: Array) -> float:
+    """Return ‖Θ‖₂ times the largest spread of a unit neuron's outputs about their mean.
+
+    Θ is orthogonal to the constants, and t₊ = (t + |t|)/2, where |t| is spread no more widely than t.
+    """
+    inputs = geometry.points[:, : geometry.dimension]
+    centred = inputs - inputs.mean(axis=0)
+    linear, curved = np.linalg.norm(dual.T @ centred, 2), np.linalg.norm(dual, 2) * np.linalg.norm(centred, 2)
+    return float(linear + curved) / 2

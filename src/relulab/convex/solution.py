@@ -1,0 +1,57 @@
+"""A solved problem, which can also judge any other network on that problem."""
+
+import math
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from relulab.arrays import EPS, as_number
+from relulab.convex.certificate import Certificate
+from relulab.network import Network
+from relulab.problem import Problem
+
+
+@dataclass(frozen=True, eq=False)
+class Solution:
+    """The best network found for ``problem``, and its certificate. Its neurons have unit input weights."""
+
+    network: Network
+    certificate: Certificate
+    problem: Problem
+
+    def judge(self, network: Network, tol: float = 1e-3) -> Certificate:
+        """Certify ``network`` with this solution's bound, without solving again."""
+        return judge(self.problem, network, self.certificate, as_number(tol, "tol"))
+
+
+def judge(problem: Problem, network: Network, proof: Certificate, tol: float) -> Certificate:
+    """Return ``proof`` with the objective and the gap of ``network``."""
+    objective, bound = problem.objective(network), proof.lower_bound
+    if bound > objective and bound - objective > 1e-7 * bound + _objective_error(problem, network, proof):
+        raise ArithmeticError(
+            f"the lower bound {bound!r} exceeds a network's objective {objective!r} ({problem.describe()}); "
+            "this is a bug in relulab, so please report it with the data"
+        )
+    bound = min(bound, objective)
+    if math.isinf(objective):
+        gap = math.inf
+    else:
+        gap = 0.0 if objective <= _zero_level(problem) else (objective - bound) / objective
+    best = min(objective, proof.best_objective)
+    return replace(proof, objective=objective, lower_bound=bound, best_objective=best, gap=gap, tol=tol)
+
+
+def _zero_level(problem: Problem) -> float:
+    """Return the objective of a fit whose errors are the rounding of the labels."""
+    return 0.0 if problem.lam == 0 else float(np.sum((32 * EPS * np.abs(problem.Y).max(axis=0)) ** 2))
+
+
+def _objective_error(problem: Problem, network: Network, proof: Certificate) -> float:
+    """Return how far below a true bound a computed objective can fall: by rounding, or by inexact interpolation."""
+    residual = np.abs(problem.residual(network))
+    extent = np.abs(problem.X).max(axis=0)
+    terms = (np.abs(network.W) @ extent + np.abs(network.b)) @ np.abs(network.V) + extent @ np.abs(network.A)
+    rounding = 8 * EPS * (terms + np.abs(problem.Y).max(axis=0))
+    if problem.lam == 0:
+        return float(np.sum(np.abs(proof.dual) * (residual + rounding)) / proof.sigma)
+    return float(np.sum((residual + rounding) * rounding) / len(residual))

@@ -1,0 +1,53 @@
+"""Merge the near-copies that column generation leaves on either side of an optimal neuron."""
+
+import numpy as np
+from scipy.sparse.csgraph import connected_components
+
+from relulab.arrays import Array
+from relulab.convex.coordinates import Geometry
+from relulab.convex.fits import Fit, fit_outputs
+from relulab.convex.reduction import Reduction
+from relulab.convex.weights import optimise_weights
+
+
+def thin(reduction: Reduction, fit: Fit, ceiling: float) -> Fit:
+    """Return a fit with as few neurons as merging and dropping give while its value stays within ``ceiling``."""
+    ceiling = max(ceiling, fit.value * (1 + 1e-13))
+    for angle, share in ((1e-1, 1e-7), (1e-2, 1e-9), (1e-3, 1e-12), (1e-6, 0.0)):
+        if len(fit.neurons) < 2:
+            break
+        neurons, weights = _merge(reduction.geometry, fit, angle)
+        kept = weights > share * weights.sum()
+        if kept.sum() == len(fit.neurons):
+            break
+        neurons, weights = neurons[kept], weights[kept]
+        if reduction.ridge > 0:
+            weights = optimise_weights(
+                reduction.features(neurons), reduction.labels, reduction.ridge, weights, 1e-5
+            ).weights
+        thinner = fit_outputs(reduction, neurons[weights > 0], weights[weights > 0])
+        if thinner.value <= ceiling:
+            return thinner
+    return fit
+
+
+def _merge(geometry: Geometry, fit: Fit, angle: float) -> tuple[Array, Array]:
+    """Add up neurons that no point tells apart and whose output weights are within ``angle`` of parallel."""
+    weights = fit.weights
+    heights = geometry.points @ fit.neurons.T
+    above, below = (heights > 1e-10).astype(np.float32), (heights < -1e-10).astype(np.float32)
+    directions = fit.outputs / np.maximum(weights, 1e-300)[:, None]
+    parallel = directions @ directions.T > np.cos(angle)
+    inputs = fit.neurons[:, : geometry.dimension]
+    alignment = inputs @ inputs.T
+    disputed = above.T @ below
+    same = (disputed + disputed.T == 0) & (alignment > np.cos(3 * angle))
+    if geometry.symmetric:
+        same |= (above.T @ above + below.T @ below == 0) & (alignment < -np.cos(3 * angle))
+    count, group = connected_components(same & parallel, directed=False)
+    leader = np.unique(group, return_index=True)[1][group]
+    facing = np.sign(alignment[np.arange(len(group)), leader])
+    sums = np.zeros((count, fit.neurons.shape[1]))
+    np.add.at(sums, group, (facing * weights)[:, None] * fit.neurons)
+    norms = np.linalg.norm(sums[:, : geometry.dimension], axis=1)
+    return sums / np.maximum(norms, 1e-300)[:, None], norms
