@@ -1,0 +1,34 @@
+from snakemake.utils import min_version
+
+min_version("9.27")
+
+# Snakemake would merge the default studies into a config given with --configfile.
+if not workflow.overwrite_configfiles:
+
+    configfile: "config.yaml"
+
+
+include: "rules/common.smk"
+include: "rules/data.smk"
+include: "rules/train.smk"
+include: "rules/verify.smk"
+include: "rules/kernel.smk"
+include: "rules/claims.smk"
+include: "rules/figures.smk"
+include: "rules/report.smk"
+include: "rules/paths.smk"
+
+
+rule all:
+    default_target: True
+    input:
+        plan.all_markers(),
+
+
+for study in plan.config.studies:
+
+    rule:
+        name:
+            study
+        input:
+            plan.study_markers(study),

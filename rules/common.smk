@@ -1,0 +1,18 @@
+import shlex
+import sys
+from pathlib import Path
+
+# A checkout runs its own library, also when it is a copy such as `dvc exp run --temp` makes.
+library = Path(workflow.basedir) / "src"
+if library.is_dir():
+    sys.path.insert(0, str(library))
+
+from relulab.workflow.layout import REPORT_MARKER, step_marker
+from relulab.workflow.plan import make_plan
+
+plan = make_plan(workflow, config)
+
+# Not the `script:` directive, which fails when the path of the interpreter has a space.
+python = "python" if workflow.deployment_settings.deployment_method else sys.executable
+script = Path(workflow.basedir) / "workflow" / "scripts" / "job.py"
+JOB = shlex.join(["env", "PYTHONHASHSEED=0", python, str(script)])

@@ -1,0 +1,21 @@
+rule verify:
+    """Solve each problem to its global optimum and certify the trained networks."""
+    input:
+        lambda wildcards: plan.reads(wildcards.study, "verify"),
+    output:
+        touch(step_marker("{study}", "verify")),
+    log:
+        "logs/{study}/verify.log",
+    wildcard_constraints:
+        study=plan.studies_with("verify"),
+    priority: 1
+    conda:
+        "../workflow/envs/relulab.yaml"
+    threads: 1
+    resources:
+        mem_mb=4000,
+        runtime=120,
+    params:
+        job=JOB,
+    shell:
+        "{params.job} {wildcards.study}/verify --threads {threads} --log {log:q}"

@@ -1,0 +1,5 @@
+"""The ``relulab`` command."""
+
+from relulab.cli.app import main
+
+__all__ = ["main"]

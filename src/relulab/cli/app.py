@@ -1,0 +1,67 @@
+"""The commands and their options. Each imports its work when called, so that ``--help`` answers at once."""
+
+import os
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from relulab import __version__
+from relulab.workflow.launch import snakemake_command
+from relulab.workflow.worker import ERROR
+
+app = typer.Typer(add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        typer.echo(f"relulab {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version and exit.")
+    ] = False,
+) -> None:
+    """What a two-layer ReLU network learned, how far it is from the global optimum, and which kernel explains it."""
+
+
+@app.command()
+def analyze(
+    table: Annotated[str, typer.Argument(metavar="TABLE", help="A CSV file with the column names on its first line.")],
+    targets: Annotated[str, typer.Option(metavar="A,B", help="The columns to predict, one task each.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for report.html, the results and the config.")],
+    features: Annotated[
+        str | None, typer.Option(metavar="X,Y", help="The input columns.  [default: all the others]")
+    ] = None,
+    lam: Annotated[float | None, typer.Option(help="The weight decay, on standardised data.")] = None,
+    skip: Annotated[bool, typer.Option(help="Give the network an unpenalised linear term.")] = True,
+    penalize_bias: Annotated[bool, typer.Option("--penalize-bias", help="Decay the hidden biases too.")] = False,
+    cores: Annotated[int | None, typer.Option(min=1, help="The most cores to use.  [default: all]")] = None,
+) -> None:
+    """Train on a table, certify the global optimum, fit the kernels and write DIR/report.html."""
+    from relulab.cli.analyze import analyze_table, column_names
+
+    problem = {"skip": skip, "penalize_bias": penalize_bias} | ({} if lam is None else {"lam": lam})
+    chosen_features = None if features is None else column_names(features)
+    analyze_table(table, out, targets=column_names(targets), features=chosen_features, problem=problem, cores=cores)
+
+
+@app.command(
+    context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
+    options_metavar="[STUDY]... [SNAKEMAKE OPTIONS]",
+)
+def run(context: typer.Context) -> None:
+    """Bring the studies in this folder's config.yaml up to date. Options such as --cores go to Snakemake."""
+    command = snakemake_command(*context.args)
+    os.execv(command[0], command)
+
+
+def main() -> None:
+    try:
+        app()
+    except (ValueError, OSError) as error:
+        sys.exit(f"{ERROR}{error}")

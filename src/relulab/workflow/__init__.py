@@ -1,0 +1,1 @@
+"""The glue between Snakemake, DVC and the studies: config, freshness and jobs."""

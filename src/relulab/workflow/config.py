@@ -1,0 +1,147 @@
+"""Read and validate the config, before any job starts."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any, get_args
+
+import yaml
+from pydantic import BaseModel, ValidationError
+
+from relulab.studies.contract import STEP_NAMES, Settings, Study
+from relulab.studies.registry import load_study
+from relulab.workflow.layout import RESULTS
+
+# A study's name is also a rule, so it cannot be that of a fixed rule.
+RESERVED_NAMES = ("all", *STEP_NAMES, "report", "result_file", "result_folder")
+_TOP_LEVEL_KEYS = ("studies", "report")
+_DEFAULT_REPORT = RESULTS / "report.html"
+
+
+@dataclass(frozen=True)
+class ConfiguredStudy:
+    """One entry under ``studies``: a kind of study with its validated settings."""
+
+    name: str
+    kind: str
+    definition: Study
+    settings: Settings
+
+    @property
+    def steps(self) -> list[str]:
+        return [step for step in STEP_NAMES if step in self.definition.steps]
+
+    def blocks(self, step: str) -> dict[str, Any]:
+        return {block: getattr(self.settings, block) for block in self.definition.steps[step].settings}
+
+    def plain_settings(self, step: str | None = None) -> dict[str, Any]:
+        """Return the blocks of one step, or all of them, as JSON values with the defaults filled in."""
+        blocks = None if step is None else set(self.definition.steps[step].settings)
+        return self.settings.model_dump(mode="json", by_alias=True, include=blocks)
+
+    def input_files(self, step: str) -> list[Path]:
+        return [path for block in settings_within(self.blocks(step)) for path in block.input_files()]
+
+
+@dataclass(frozen=True)
+class Config:
+    studies: Mapping[str, ConfiguredStudy]
+    report: Path
+
+
+def read_config(path: Path) -> Config:
+    try:
+        content = yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}; run in the folder that holds it") from None
+    except yaml.YAMLError as error:
+        raise ValueError(f"{path} is not valid YAML; mend it here: {' '.join(str(error).split())}") from None
+    return parse_config(content, source=str(path))
+
+
+def parse_config(content: object, *, source: str = "config") -> Config:
+    """Validate a loaded config. The ValueError for a bad one names ``source``, the key and the remedy."""
+    try:
+        return _parse(content)
+    except ValueError as error:
+        raise ValueError(f"{source}: {error}") from None
+
+
+def settings_within(value: object) -> list[Settings]:
+    """Find the blocks in ``value``, nested ones included."""
+    if isinstance(value, Settings):
+        return [value, *settings_within(dict(value))]
+    children = value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else ()
+    return [block for child in children for block in settings_within(child)]
+
+
+def suggest(word: object, known: Iterable[str]) -> str:
+    """Say what to write in place of an unknown word."""
+    choices = list(known)
+    close = get_close_matches(str(word), choices, n=1)
+    return f"did you mean {close[0]}?" if close else f"use one of {', '.join(choices)}"
+
+
+def _parse(content: object) -> Config:
+    if not isinstance(content, Mapping):
+        raise ValueError("expected a mapping; start the file with `studies:`")
+    for key in content:
+        if key not in _TOP_LEVEL_KEYS:
+            raise ValueError(f"{key}: unknown key; {suggest(key, _TOP_LEVEL_KEYS)}")
+    entries = content.get("studies")
+    if not isinstance(entries, Mapping) or not entries:
+        raise ValueError("studies: there is nothing to run; list at least one study, as `<name>: {<settings>}`")
+    report = content.get("report", str(_DEFAULT_REPORT))
+    if not isinstance(report, str) or not report.endswith(".html"):
+        raise ValueError(f"report: got {report!r}; give a path that ends in .html")
+    return Config({name: _parse_study(name, entry) for name, entry in entries.items()}, Path(report))
+
+
+def _parse_study(name: object, entry: object) -> ConfiguredStudy:
+    place = f"studies.{name}"
+    if not isinstance(name, str) or not re.fullmatch(r"[A-Za-z][A-Za-z0-9_-]*", name):
+        raise ValueError(f"{place}: start a study's name with a letter, and use only letters, digits, _ and -")
+    if name in RESERVED_NAMES:
+        raise ValueError(f"{place}: the workflow has a rule of that name; rename the study and set its `kind`")
+    if not isinstance(entry, Mapping | None):
+        raise ValueError(f"{place}: got {entry!r}; give blocks of settings, or {{}} for the defaults")
+    blocks = dict(entry or {})
+    kind = blocks.pop("kind", name)
+    try:
+        definition = load_study(kind)
+        study = ConfiguredStudy(name, kind, definition, definition.settings.model_validate(blocks))
+    except ValidationError as error:
+        faults = (_describe(fault, place, definition.settings) for fault in error.errors())
+        raise ValueError("\n  ".join(dict.fromkeys(faults))) from None
+    except ValueError as error:
+        raise ValueError(f"{place}: {error}") from None
+    for step in study.steps:
+        for path in study.input_files(step):
+            if not path.exists():
+                raise ValueError(f"{place}: {path} does not exist; give a path that is absolute or from {Path.cwd()}")
+    return study
+
+
+def _describe(fault: Mapping[str, Any], place: str, model: type[BaseModel]) -> str:
+    where = ".".join([place, *map(str, fault["loc"])])
+    if fault["type"] == "extra_forbidden":
+        known = _keys_at(model, fault["loc"][:-1])
+        return f"{where}: unknown key; {suggest(fault['loc'][-1], known) if known else 'remove it'}"
+    if fault["type"] == "missing":
+        return f"{where}: this setting has no default; add it"
+    if fault["type"] == "value_error":
+        return f"{where}: {fault['ctx']['error']}"
+    return f"{where}: got {fault['input']!r}; {fault['msg'].replace('Input should', 'it should')}"
+
+
+def _keys_at(model: type[BaseModel], path: Iterable[object]) -> list[str]:
+    for key in path:
+        if isinstance(key, str) and key in model.model_fields:
+            annotation = model.model_fields[key].annotation
+            inner = [t for t in (annotation, *get_args(annotation)) if isinstance(t, type) and issubclass(t, BaseModel)]
+            if not inner:
+                return []
+            model = inner[0]
+    return list(model.model_fields)

@@ -1,0 +1,28 @@
+"""SHA-256 digests of values, files and folders."""
+
+import hashlib
+import json
+from pathlib import Path
+
+
+def digest_value(value: object) -> str:
+    """Digest a JSON value. The order of a mapping counts, since it can be the order of panels or of random draws."""
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()
+
+
+def digest_file(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}; check the path and its permissions") from None
+
+
+def digest_folder(folder: Path) -> dict[str, str]:
+    """Digest each file by its relative path. Hidden files are the litter of editors and tools, and are left out."""
+    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
+    return {name: digest_file(folder / name) for name in names if "/." not in f"/{name}"}
+
+
+def digest_path(path: Path) -> str:
+    return digest_value(digest_folder(path)) if path.is_dir() else digest_file(path)

@@ -1,0 +1,28 @@
+"""Where a run keeps its files, relative to the working folder."""
+
+from pathlib import Path
+
+CONFIG = Path("config.yaml")
+RESULTS = Path("results")
+PROVENANCE = "provenance.json"
+REPORT_PROVENANCE = RESULTS / PROVENANCE
+# Beside the results, so that moving a finished step into place never crosses file systems.
+STAGING = RESULTS / ".staging"
+
+# Bookkeeping that every run can make again.
+STATE = Path(".relulab")
+LOCK = STATE / "lock"
+SNAPSHOT = STATE / "config.json"
+STARTED = STATE / "started"
+MARKERS = STATE / "fresh"
+REPORT_MARKER = MARKERS / "report"
+DVC_KEYS = STATE / "keys"
+
+
+def step_folder(study: str, step: str) -> Path:
+    return RESULTS / study / step
+
+
+def step_marker(study: str, step: str) -> Path:
+    """The file that stands for a step in Snakemake's graph. It exists only while the step's results are current."""
+    return MARKERS / study / step

@@ -1,0 +1,12 @@
+"""Hand the studies to the report page. A module of its own, so that the report's recipe covers just this code."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from relulab.report.page import Section, write_report
+from relulab.workflow.layout import RESULTS
+
+
+def write_studies_report(path: Path, studies: Mapping[str, Mapping[str, Any]]) -> None:
+    write_report(path, [Section(name=name, folder=RESULTS / name, **study) for name, study in studies.items()])
