@@ -11,7 +11,7 @@ studies:
     train:
       width: 20
       seeds: 12
-      steps: 300000
+      steps: 200000
       lr: 3.0e-3
       final_lr: 1.0e-5
       gain: 1.0
@@ -32,3 +32,48 @@ studies:
     census:                 # second tasks put through the exact uniqueness test
       draws: 1000
       seed: 0
+
+  # How fast one output of a many-task network becomes a kernel fit. See docs/studies/task_limit.md.
+  task_limit:
+    data:
+      points: 15            # uniform in [−1, 1]²
+      tasks: [2, 4, 10, 30, 100, 300, 1000, 3000, 10000]
+      draws: 8              # sets of coin flips
+      seed: 0
+    problem:
+      lam: 1.0e-5
+      skip: true
+    verify:
+      tol: 1.0e-9
+      effort: 1.0
+
+  # A real table: three body measurements of 20 men from two exercises. Copy this block for a table of your own.
+  # Linnerud's data, from M. Tenenhaus, La régression PLS (1998), as bundled with scikit-learn. See docs/tables.md.
+  linnerud:
+    kind: table
+    data:
+      source: sklearn:linnerud    # or the path of a CSV file
+      targets: [Weight, Waist, Pulse]
+      features: [Chins, Situps]   # null takes all other columns; optima are proven for one or two
+      test_fraction: 0.25
+      seed: 0                     # chooses the held-out rows
+    problem:
+      lam: 3.0e-2                 # on standardised columns; the default, 3.0e-3, suits a few hundred rows
+      skip: true
+      penalize_bias: false
+    train:
+      width: 128
+      seeds: 4
+      steps: 10000
+      lr: 1.0e-2
+      final_lr: 1.0e-5
+      gain: 1.0
+      optimizer: adam
+      batch_size: null
+      precision: 32
+      device: cpu
+      cases: {}
+    verify:
+      tol: 1.0e-6
+      trained_tol: 1.0e-2
+      effort: 1.0

@@ -22,7 +22,7 @@ _VIEWS = {
         "maps",
         draw_maps,
         "Fitted maps, a row per target. Dots are the training rows, coloured by their true values. The scale spans "
-        "the best network's fit at those rows; far from them, every map is an extrapolation.",
+        "the best network's fit at those rows; the pale part, outside them, is extrapolation.",
     ),
 }
 _OTHER_VIEW = ("predictions", draw_predictions, "Predicted against true values. A perfect fit lies on the line.")
@@ -47,7 +47,7 @@ def run(job: Job) -> None:
         caption = f"Root mean squared error on the {rows} rows, in each target's own units. {methods}"
         gallery.add_table("errors", error_table(table, fits), caption)
 
-        caption = "The objective during training, on standardised rows, and each trained network's certified gap."
+        caption = "Each seed's gap to the certified lower bound: during training (left) and at its end (right)."
         if certificate.status != "optimal":
             caption += " The lower bound is not tight here, so the true gaps may be much smaller."
         gallery.add("training", _draw_training(job.inputs["train"], gaps, certificate.lower_bound), caption)
@@ -55,8 +55,10 @@ def run(job: Job) -> None:
 
 def _draw_training(train: Path, gaps: pd.DataFrame, bound: float) -> Figure:
     figure, (left, right) = new_figure(1, 2, height=2.6)
-    runs = [(run["step"], run["objective"]) for _, run in load_history(train, ALL_TARGETS).groupby("seed")]
-    draw_histories(left, {"one run per seed": runs}, bound=bound)
+    history = load_history(train, ALL_TARGETS)
+    history["gap"] = (1 - bound / history["objective"]).fillna(0).clip(lower=1e-12)
+    runs = [(run["step"], run["gap"]) for _, run in history.groupby("seed")]
+    draw_histories(left, {"one run per seed": runs}, ylabel="(objective − bound) / objective")
     draw_gaps(right, gaps.assign(label=gaps["network"].str.replace("_", " ")))
     right.set_xlabel("certified gap")
     return figure

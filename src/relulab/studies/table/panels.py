@@ -6,7 +6,10 @@ from textwrap import fill
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patches import PathPatch
+from matplotlib.path import Path
 from scipy.interpolate import RegularGridInterpolator
+from scipy.spatial import ConvexHull, QhullError
 
 from relulab.figures.plots import draw_map
 from relulab.figures.theme import BLUE, GREY, INK, literal, new_figure, series_style
@@ -51,6 +54,7 @@ def draw_maps(table: SplitTable, fits: Fits, tasks: Sequence[int]) -> Figure:
                 colour_bar=None,
                 resolution=fits.axes.shape[1],
             )
+            _fade_extrapolation(ax, table)
             ax.label_outer()
         figure.colorbar(image, ax=row, label=_name(table.targets[task]), extend="both", aspect=12, pad=0.015)
     return figure
@@ -74,12 +78,24 @@ def draw_predictions(table: SplitTable, fits: Fits, tasks: Sequence[int]) -> Fig
     return figure
 
 
+def _fade_extrapolation(ax: Axes, table: SplitTable) -> None:
+    points = table.X[~table.held_out]
+    try:
+        hull = points[ConvexHull(table.x_scaling.apply(points)).vertices]
+    except QhullError:  # points on a line enclose nothing
+        return
+    (left, right), (bottom, top) = ax.get_xlim(), ax.get_ylim()
+    # The frame runs clockwise and the hull the other way, which makes the hull a hole.
+    frame = np.array([(left, bottom), (left, top), (right, top), (right, bottom)])
+    outside = Path.make_compound_path(*(Path(np.vstack([ring, ring[:1]]), closed=True) for ring in (frame, hull)))
+    ax.add_artist(PathPatch(outside, facecolor="white", alpha=0.65, linewidth=0, zorder=2.4))
+
+
 def _grid_of_models(fits: Fits, tasks: Sequence[int], **sharing: bool | str) -> tuple[Figure, np.ndarray]:
     models = _compared(fits)
     figure, axes = new_figure(
         len(tasks), len(models), width=7.0, height=0.6 + 1.65 * len(tasks), squeeze=False, **sharing
     )
-    ax: Axes
     for ax, model in zip(axes[0], models, strict=True):
         ax.set_title(MODEL_LABELS[model])
     return figure, axes

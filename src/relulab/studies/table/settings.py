@@ -34,9 +34,9 @@ class TableProblemSettings(ProblemSettings):
 
 
 class TableTrainSettings(TrainSettings):
-    width: Count = 64
+    width: Count = 128
     seeds: Seeds = 4
-    steps: Count = 20_000
+    steps: Count = 10_000
     lr: PositiveFloat = 1e-2
     final_lr: NonNegativeFloat | None = 1e-5
 

@@ -51,7 +51,8 @@ def _draw_distances(distances: Distances) -> Figure:
     for ax, values, power, label in guides:
         guide = 0.25 * np.median(values[:, -1]) * (ends[-1] / ends) ** power
         ax.plot(ends, guide, color=GREY, linewidth=0.8)
-        ax.annotate(label, (np.sqrt(ends.prod()), np.sqrt(guide.prod())), ha="right", va="top", color=GREY)
+        middle = np.sqrt(ends.prod()), np.sqrt(guide.prod())
+        ax.annotate(label, middle, (-3, -3), textcoords="offset points", ha="right", va="top", color=GREY)
         ax.set(xscale="log", yscale="log", xlabel="number of tasks $T$")
         ax.legend(title="distance to the", loc="lower left", alignment="left")
     left.set_ylabel("relative L2 distance from the first output")
