@@ -1,4 +1,5 @@
 # Every study, by name. A name is also a Snakemake target and a folder under results/.
+# `kind` defaults to the name, and a setting left out takes its default. See docs/configuration.md.
 studies:
 
   # Five points on a line: one task has many optima, a second task leaves one. See docs/studies/connect_the_dots.md.
@@ -77,3 +78,30 @@ studies:
       tol: 1.0e-6
       trained_tol: 1.0e-2
       effort: 1.0
+
+  # Eight points in the plane: many optima for one task, a kernel fit beside many. See docs/studies/two_squares.md.
+  two_squares:
+    data:
+      side: 1.0             # of the inner square; the outer one has twice this
+      lam: 1.0e-3
+      extra_tasks: 100
+      noise: 0.1            # the deviation of the perturbed copies
+      seed: 0               # draws the extra tasks
+    train:
+      width: 128
+      seeds: 8
+      steps: 40000
+      lr: 1.0e-2
+      final_lr: 1.0e-5
+      gain: 1.0
+      optimizer: adam
+      batch_size: null
+      precision: 32
+      device: cpu
+      cases: {}             # overrides for single, coin_flips or perturbed
+    verify:
+      tol: 1.0e-6           # the gap to which each problem is solved
+      trained_tol: 1.0e-3   # the gap within which a trained network counts as optimal
+      effort: 1.0
+    kernel:
+      tol: 1.0e-6           # the gap of the solve that learns the kernel
