@@ -40,11 +40,11 @@ class InputFrame:
     def __init__(self, X: Array, *, skip: bool, penalize_bias: bool) -> None:
         ones = np.ones((len(X), 1))
         # Centring would change the problem when biases are penalised.
-        self.origin = np.zeros(X.shape[1]) if penalize_bias else X.mean(axis=0)
+        self.origin = np.zeros(X.shape[1]) if penalize_bias else X[0] + (X - X[0]).mean(axis=0)
         raw = np.hstack([X, ones]) if penalize_bias else X - self.origin
         self.scale = power_of_two(np.abs(raw).max())
         raw = raw / self.scale
-        self.axes = _row_space(raw, EPS * np.abs(X).max() / self.scale)
+        self.axes = _row_space(raw, 0.0 if penalize_bias else EPS * np.abs(X).max() / self.scale)
         points = raw @ self.axes
         # Whatever was cut, or lost in rotating, can add this much to a unit neuron's output at a point.
         self.flattening = 2 * float(np.linalg.norm(raw - points @ self.axes.T, axis=1).max())

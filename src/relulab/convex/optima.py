@@ -92,9 +92,23 @@ def _tight_neurons(geometry: Geometry, dual: Array, floor: float) -> Array:
         candidates.append(points[:, ::-1] * [1, -1])
     elif points.shape[1] == 3 and len(points) <= _MAX_POINTS_FOR_PAIRS:
         candidates.extend(np.cross(point, points[index + 1 :]) for index, point in enumerate(points))
-    tight = []
-    for batch in map(geometry.normalise, candidates):
-        for neurons in (batch,) if geometry.symmetric else (batch, -batch):
-            tight.append(neurons[np.linalg.norm(dual.T @ geometry.outputs(neurons), axis=0) > floor])
-    neurons = np.vstack(tight)
+
+    def tight(neurons: Array) -> Array:
+        neurons = geometry.normalise(neurons)
+        neurons = neurons if geometry.symmetric else np.vstack([neurons, -neurons])
+        return neurons[np.linalg.norm(dual.T @ geometry.outputs(neurons), axis=0) > floor]
+
+    corners = np.vstack([tight(batch) for batch in candidates])
+    if geometry.symmetric:
+        corners *= np.sign(corners[:, : geometry.dimension] @ np.pi ** -np.arange(geometry.dimension))[:, None]
+    corners = _unique(corners)
+    if not geometry.free_bias:
+        return corners
+    # The value can be flat in the bias, and then a kink between two points is as good as a kink at either.
+    ordered = corners[np.lexsort(corners.round(9).T[::-1])]
+    parallel = np.abs(np.diff(ordered[:, :-1], axis=0)).max(axis=1) < 1e-8
+    return np.vstack([corners, tight((ordered[:-1] + ordered[1:])[parallel])])
+
+
+def _unique(neurons: Array) -> Array:
     return neurons[np.sort(np.unique(neurons.round(9) + 0.0, axis=0, return_index=True)[1])]

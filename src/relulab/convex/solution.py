@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from relulab.arrays import EPS, as_number
+from relulab.arrays import EPS, Array, as_number
 from relulab.convex.certificate import Certificate
 from relulab.network import Network
 from relulab.problem import Problem
@@ -36,22 +36,29 @@ def judge(problem: Problem, network: Network, proof: Certificate, tol: float) ->
     if math.isinf(objective):
         gap = math.inf
     else:
-        gap = 0.0 if objective <= _zero_level(problem) else (objective - bound) / objective
+        gap = 0.0 if objective == 0 or _is_zero(problem, network) else (objective - bound) / objective
     best = min(objective, proof.best_objective)
     return replace(proof, objective=objective, lower_bound=bound, best_objective=best, gap=gap, tol=tol)
 
 
-def _zero_level(problem: Problem) -> float:
-    """Return the objective of a fit whose errors are the rounding of the labels."""
-    return 0.0 if problem.lam == 0 else float(np.sum((32 * EPS * np.abs(problem.Y).max(axis=0)) ** 2))
+def _is_zero(problem: Problem, network: Network) -> bool:
+    """Whether the network costs nothing and misses the labels by rounding alone."""
+    if network.cost(problem.penalize_bias) > 0:
+        return False
+    allowed = np.minimum(4 * _rounding(problem, network), 10 * problem.interpolation_tolerance())
+    return problem.lam == 0 or bool(np.all(np.abs(problem.residual(network)) <= allowed))
 
 
 def _objective_error(problem: Problem, network: Network, proof: Certificate) -> float:
     """Return how far below a true bound a computed objective can fall: by rounding, or by inexact interpolation."""
-    residual = np.abs(problem.residual(network))
-    extent = np.abs(problem.X).max(axis=0)
-    terms = (np.abs(network.W) @ extent + np.abs(network.b)) @ np.abs(network.V) + extent @ np.abs(network.A)
-    rounding = 8 * EPS * (terms + np.abs(problem.Y).max(axis=0))
+    residual, rounding = np.abs(problem.residual(network)), _rounding(problem, network)
     if problem.lam == 0:
         return float(np.sum(np.abs(proof.dual) * (residual + rounding)) / proof.sigma)
     return float(np.sum((residual + rounding) * rounding) / len(residual))
+
+
+def _rounding(problem: Problem, network: Network) -> Array:
+    """Return the rounding error (T,) to expect in each output."""
+    extent = np.abs(problem.X).max(axis=0)
+    terms = (np.abs(network.W) @ extent + np.abs(network.b)) @ np.abs(network.V) + extent @ np.abs(network.A)
+    return 8 * EPS * (terms + np.abs(problem.Y).max(axis=0))

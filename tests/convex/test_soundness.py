@@ -1,0 +1,57 @@
+"""The bound is never above the objective of any network, and the stored dual really proves it."""
+
+import numpy as np
+import pytest
+
+import relulab
+from relulab import Network
+from tests import oracles
+from tests.awkward import KINDS, awkward_points, labels_of_points
+
+
+def plain_objective(network, X, Y, lam, penalize_bias):
+    """The objective from its definition, in extended precision."""
+    X = X.astype(np.longdouble)
+    fitted = np.maximum(X @ network.W.T + network.b, 0) @ network.V + X @ network.A + network.c
+    inputs = np.column_stack([network.W, network.b]) if penalize_bias else network.W
+    cost = np.linalg.norm(inputs, axis=1) @ np.linalg.norm(network.V, axis=1)
+    return float(np.sum((fitted - Y) ** 2) / (2 * len(X)) + lam * cost)
+
+
+def draw(kind, seed, dimensions):
+    random = np.random.default_rng([KINDS.index(kind), seed])
+    n, d, tasks = random.choice([2, 5, 8, 13]), dimensions[seed % len(dimensions)], random.choice([1, 2, 20])
+    X = awkward_points(kind, n, d, random)
+    options = {"skip": bool(random.integers(2)), "penalize_bias": d == 1 and kind != "far" and bool(random.integers(2))}
+    return random, X, labels_of_points(X, tasks, random), options
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(8))
+def test_no_network_falls_below_the_bound(kind, seed):
+    random, X, Y, options = draw(kind, seed, (1, 2, 2, 2))
+    lam = 10.0 ** random.integers(-4, 0)
+    solution = relulab.solve(X, Y, lam, **options)
+    best, certificate = solution.network, solution.certificate
+    assert certificate.status == "optimal"
+    assert plain_objective(best, X, Y, lam, options["penalize_bias"]) == pytest.approx(certificate.objective, abs=1e-12)
+    for size in np.repeat([1e-7, 1e-4, 1e-2, 1], 5):
+        W, b, V, c = (part + size * random.normal(size=part.shape) for part in (best.W, best.b, best.V, best.c))
+        rival = Network(W, b - (W - best.W) @ X[0], V, best.A, c)
+        assert certificate.lower_bound <= plain_objective(rival, X, Y, lam, options["penalize_bias"])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("lam", [0, 1e-2])
+def test_the_dual_proves_the_bound(kind, seed, lam):
+    _, X, Y, options = draw(kind, seed, (1, 2, 2))
+    certificate = relulab.solve(X, Y, lam, **options).certificate
+    dual, size = certificate.dual, np.abs(certificate.dual).sum()
+    centred = X - X[0]
+    free = np.column_stack([np.ones(len(X)), centred if options["skip"] else centred[:, :0]])
+    assert np.all(np.abs(free.T @ dual).max(axis=1) <= 1e-12 * size * np.abs(free).max(axis=0))
+    assert oracles.sampled_sigma(X, dual, penalize_bias=options["penalize_bias"]) <= certificate.sigma
+    steps = np.linspace(0, 1, 1001) / certificate.sigma
+    proved = (lam or 1) * np.max(steps * np.vdot(dual, Y) - len(X) * lam / 2 * steps**2 * np.vdot(dual, dual))
+    assert certificate.lower_bound == pytest.approx(proved, rel=1e-6, abs=1e-14)
