@@ -30,5 +30,6 @@ def _describe_case(optimum: dict[str, str], trained: list[dict[str, str]]) -> li
         f"{optimum['label']} ({optimum['problem']})",
         f"  {'best network':<15}{optimum['status']}: objective {float(optimum['objective']):.6g}, "
         f"lower bound {float(optimum['lower_bound']):.6g}, gap {float(optimum['gap']):.2g}",
-        f"  {'trained':<15}{statuses}: gaps from {min(gaps):.2g} to {max(gaps):.2g}",
+        f"  {'trained':<15}{statuses}: gaps from {min(gaps):.2g} to {max(gaps):.2g}, "
+        f"judged at {float(trained[0]['tol']):g}",
     ]

@@ -16,7 +16,7 @@ _LIBRARY = Path(__file__).parents[1]
 
 @dataclass
 class Closure:
-    """``code`` holds a digest for each piece of the library in use, ``imports`` the other packages that those import."""
+    """``code`` holds a digest of each piece of the library in use, ``imports`` the other packages that they import."""
 
     code: dict[str, str] = field(default_factory=dict)
     imports: set[str] = field(default_factory=set)

@@ -1,0 +1,96 @@
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import yaml
+
+from relulab.cli import analyze, main
+from relulab.workflow.lock import lock_folder
+
+OPTIONS = ["my table.csv", "--targets", 'a,"b, c"', "--out", "my out"]
+
+
+@pytest.fixture(autouse=True)
+def table(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    x = np.linspace(-1, 1, 12)
+    np.savetxt("my table.csv", np.c_[x, abs(x), x**2], delimiter=",", header='x,a,"b, c"', comments="")
+
+
+@pytest.fixture
+def relulab(monkeypatch):
+    def call(*arguments):
+        monkeypatch.setattr(sys, "argv", ["relulab", *arguments])
+        with pytest.raises(SystemExit) as ended:
+            main()
+        return ended.value.code
+
+    return call
+
+
+@pytest.fixture
+def set_up_only(monkeypatch):
+    monkeypatch.setattr(analyze, "_run_quietly", lambda out, cores: None)
+    monkeypatch.setattr(analyze, "describe_outcome", lambda folder: "")
+
+
+def test_analyze_runs_the_chain_and_says_what_it_found(relulab, capsys):
+    assert relulab("analyze", *OPTIONS, "--cores", "2") == 0
+    printed = capsys.readouterr()
+    assert "optimal: objective" in printed.out
+    assert "rule" not in printed.out + printed.err
+    assert "b, c" in Path("my out/report.html").read_text()
+
+
+def test_options_reach_a_config_that_stands_alone(relulab, set_up_only):
+    assert relulab("analyze", *OPTIONS, "--lam", "1e-5", "--no-skip", "--penalize-bias") == 0
+    study = yaml.safe_load(Path("my out/config.yaml").read_text())["studies"]["table"]
+    assert study["problem"] == {"lam": 1e-5, "skip": False, "penalize_bias": True}
+    assert (study["data"]["targets"], study["data"]["features"]) == (["a", "b, c"], ["x"])
+    assert Path("my out", study["data"]["source"]).read_bytes() == Path("my table.csv").read_bytes()
+
+
+def test_a_second_analysis_keeps_the_earlier_config(relulab, set_up_only):
+    relulab("analyze", *OPTIONS)
+    earlier = Path("my out/config.yaml").read_text()
+    assert relulab("analyze", *OPTIONS, "--lam", "0.5") == 0
+    assert Path("my out/config.previous.yaml").read_text() == earlier
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["gone.csv", *OPTIONS[1:]], "gone.csv"),
+        ([*OPTIONS, "--features", "z"], "'z'"),
+        ([*OPTIONS, "--lam", "-1"], "lam: got -1.0"),
+        ([*OPTIONS, "--lam", "nan"], "finite"),
+        ([*OPTIONS, "--out", "my table.csv"], "is a file"),
+    ],
+)
+def test_bad_input_is_refused_before_anything_is_written(relulab, arguments, message):
+    assert message in relulab("analyze", *arguments)
+    assert not Path("my out").exists()
+
+
+@pytest.mark.parametrize("name", ["config.yaml", "report.html", "data/my table.csv"])
+def test_files_of_the_user_are_not_overwritten(relulab, name):
+    path = Path("my out", name)
+    path.parent.mkdir(parents=True)
+    path.write_text("mine")
+    assert "choose another --out" in relulab("analyze", *OPTIONS)
+    assert path.read_text() == "mine"
+
+
+def test_a_folder_in_use_is_left_alone(relulab):
+    with lock_folder(Path("my out")):
+        assert "another run" in relulab("analyze", *OPTIONS)
+    assert not Path("my out/config.yaml").exists()
+
+
+def test_a_failed_job_is_one_line(relulab, monkeypatch, capsys):
+    chatter = "print('Building DAG'); print('relulab: error: table/data: no fit'); raise SystemExit(1)"
+    monkeypatch.setattr(analyze, "snakemake_command", lambda *arguments: [sys.executable, "-c", chatter])
+    assert relulab("analyze", *OPTIONS) == 1
+    assert capsys.readouterr().err.splitlines()[1:] == ["relulab: error: table/data: no fit"]
+    assert "Building DAG" in Path("my out/logs/snakemake.log").read_text()

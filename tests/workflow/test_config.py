@@ -1,0 +1,61 @@
+import subprocess
+import sys
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+from relulab.studies.registry import load_study, study_kinds
+from relulab.workflow.config import parse_config, read_config
+from relulab.workflow.sources import Sources
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (None, "start the file with `studies:`"),
+        ({"studies": None}, "list at least one study"),
+        ({"studeis": {}}, "studeis: unknown key; did you mean studies?"),
+        ({"studies": {"toy": {}}, "report": "out"}, "ends in .html"),
+        ({"studies": {"nothing": {}}}, "studies.nothing: there is no kind of study named 'nothing'"),
+        ({"studies": {"../up": {"kind": "toy"}}}, "use only letters"),
+        ({"studies": {"train": {"kind": "toy"}}}, "rename the study"),
+        ({"studies": {"toy": 3}}, "give blocks of settings"),
+        ({"studies": {"toy": {"trian": {}}}}, "studies.toy.trian: unknown key; did you mean train?"),
+        ({"studies": {"toy": {"train": {"rat": 1}}}}, "studies.toy.train.rat: unknown key; did you mean rate?"),
+        ({"studies": {"toy": {"train": {"rate": -1}}}}, "train.rate: got -1; it should be greater than 0"),
+        ({"studies": {"toy": {"train": {"rate": float("inf")}}}}, "it should be a finite number"),
+        ({"studies": {"toy": {"data": {"source": "gone.txt"}}}}, "gone.txt does not exist"),
+    ],
+)
+def test_a_bad_config_names_the_place_and_the_remedy(inside, content, message):
+    with pytest.raises(ValueError, match=r"^mine\.yaml: ") as refusal:
+        parse_config(content, source="mine.yaml")
+    assert message in str(refusal.value)
+
+
+def test_damaged_yaml_names_the_line(tmp_path):
+    (tmp_path / "config.yaml").write_text("studies:\n  a: [1\n")
+    with pytest.raises(ValueError, match=r"not valid YAML.*line 2"):
+        read_config(tmp_path / "config.yaml")
+
+
+def test_the_default_config_validates_without_heavy_imports():
+    script = (
+        "import sys, pathlib, relulab.workflow.plan, relulab.workflow.config as config;"
+        "config.read_config(pathlib.Path('config.yaml'));"
+        "print(*{'torch', 'numba', 'matplotlib', 'pandas', 'sklearn'} & set(sys.modules))"
+    )
+    assert subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True).strip() == ""
+
+
+@pytest.mark.parametrize("kind", study_kinds())
+def test_every_kind_keeps_the_contract(kind):
+    steps = load_study(kind).steps
+    assert all(find_spec(step.module) for step in steps.values())
+    drawing = Sources().closure([(steps["figures"].module, None)])
+    assert not drawing.imports & {"torch", "pytorch_lightning", "numba"}
+    for name in set(steps) - {"figures"}:
+        assert "relulab.figures.theme" not in Sources().closure([(steps[name].module, None)]).code

@@ -1,0 +1,50 @@
+import pytest
+
+from relulab.workflow.sources import Sources
+
+FILES = {
+    "__init__.py": "if TYPE_CHECKING:\n    from lib.exported import thing\n",
+    "exported.py": "thing = 1\n",
+    "step.py": (
+        "import numpy.linalg\nfrom lib import whole\nfrom lib.settings import Used\nfrom .art.page import draw\n"
+        "if TYPE_CHECKING:\n    from lib.hints import Hint\n"
+        "def run():\n    import lib.lazy\n"
+    ),
+    "whole.py": "from lib import step\nx = 1\n",
+    "lazy.py": "from lib import thing\nx = 1\n",
+    "hints.py": "Hint = 1\n",
+    "limits.py": "LOW = 1\n",
+    "unused.py": "x = 1\n",
+    "settings.py": (
+        "from lib.limits import LOW\nfrom lib.unused import x\nHIGH = 1\n"
+        "@wrap(1)\nclass Base:\n    a = LOW\nclass Used(Base):\n    b = HIGH\nclass Other:\n    c = x + 1\n"
+    ),
+    "art/page.py": "def draw(): ...\n",
+    "art/templates/page.html": "1",
+}
+
+
+@pytest.mark.parametrize(
+    ("name", "old", "is_noticed"),
+    [
+        ("whole.py", "x = 1", True),
+        ("lazy.py", "x = 1", True),
+        ("exported.py", "thing = 1", True),
+        ("limits.py", "LOW = 1", True),
+        ("settings.py", "HIGH = 1", True),
+        ("settings.py", "wrap(1", True),
+        ("art/templates/page.html", "1", True),
+        ("settings.py", "x + 1", False),
+        ("unused.py", "x = 1", False),
+        ("hints.py", "Hint = 1", False),
+    ],
+)
+def test_the_closure_covers_what_can_run(tmp_path, name, old, is_noticed):
+    root = tmp_path / "lib"
+    for path, text in FILES.items():
+        (root / path).parent.mkdir(parents=True, exist_ok=True)
+        (root / path).write_text(text)
+    before = Sources(root).closure([("lib.step", None)])
+    assert before.imports == {"numpy"}
+    (root / name).write_text(FILES[name].replace(old, old + "0"))
+    assert (Sources(root).closure([("lib.step", None)]).code != before.code) == is_noticed
