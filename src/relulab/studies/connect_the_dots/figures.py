@@ -1,9 +1,10 @@
 """The study's figures and its table of optima."""
 
-import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from relulab.arrays import Array
 from relulab.convex.uniqueness import optimal_set
@@ -19,13 +20,15 @@ _RISK_LABELS = {"dots": "connect-the-dots", "extreme": "an optimum on the band's
 
 def run(job: Job) -> None:
     results = load_results(job)
+    tol = results.cases["one_task"].gaps["tol"].max()
     with Gallery(job.out) as gallery:
         gallery.add(
             "one_task_and_two",
             main_figure(results),
             "(a) Networks trained on one task from different seeds, inside the exact band of all optima. (b) The first "
             "output of networks trained on the same labels beside a task of Gaussian noise. (c) Interpolation with the "
-            "Sobolev kernel.",
+            f"Sobolev kernel. Optimal means a certified gap of at most {tol:g}. A run can be suboptimal yet look right "
+            "here, if it spends cost outside the data's range.",
         )
         gallery.add(
             "gaps",
@@ -43,7 +46,8 @@ def run(job: Job) -> None:
             "variants",
             variants_figure(results),
             "First outputs in three variants. (a) The second task is a multiple of the first plus a line. (b, c) The "
-            "first two cases again with each neuron's bias in its penalty, where the band does not apply.",
+            "first two cases again with each neuron's bias in its penalty, where the band does not apply. That "
+            "penalty separates the former optima only slightly, so runs with small gaps can still differ visibly.",
         )
         gallery.add(
             "noisy_labels",
@@ -115,10 +119,13 @@ def risk_figure(risks: pd.DataFrame) -> Figure:
     for index, (column, label) in enumerate(_RISK_LABELS.items()):
         table = risks.pivot(index="draw", columns="n", values=column) / risks["sigma"].iloc[0] ** 2
         draw_band(ax, table.columns, table, label=label, index=index)
-    ax.axhline(2 / 3, color=INK, linewidth=0.7, zorder=1, label="2/3")
+    ax.axhline(2 / 3, color=INK, linewidth=0.7, zorder=1, label="limit of connect-the-dots, 2/3")
     ax.set(xscale="log", yscale="log", xlabel="training points, $n$", ylabel="excess test risk / σ²")
     ax.set_xticks(table.columns, [str(n) for n in table.columns])
     ax.set_xticks([], minor=True)
+    ax.yaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+    ax.yaxis.set_major_formatter("{x:g}")
+    ax.yaxis.set_minor_formatter("")
     figure.legend(loc="outside right center", reverse=True)
     return figure
 
@@ -133,21 +140,22 @@ def _draw_optima(ax: Axes, runs: Runs, grid: Array) -> None:
 def _draw_runs(ax: Axes, runs: Runs, grid: Array) -> None:
     for curve, status in zip(runs.curves, runs.gaps["status"], strict=True):
         if status == "optimal":
-            ax.plot(grid, curve[:, 0], color=BLUE, linewidth=0.9, alpha=0.85, label="trained, proven optimal")
+            ax.plot(grid, curve[:, 0], color=BLUE, linewidth=0.9, alpha=0.85, label="trained, optimal")
         else:
-            ax.plot(grid, curve[:, 0], color=VERMILION, ls=(0, (2, 1)), linewidth=0.9, label="trained, not optimal")
-    verdict = f"{len(runs.certified)} of {len(runs.curves)} runs optimal\nlargest gap {runs.gaps['gap'].max():.2%}"
+            ax.plot(grid, curve[:, 0], color=VERMILION, ls=(0, (1.5, 2.5)), zorder=3, label=f"trained, {status}")
+    verdict = f"{len(runs.certified)} of {len(runs.curves)} runs\nproven optimal"
     ax.text(0.98, 0.04, verdict, transform=ax.transAxes, ha="right", va="bottom", fontsize="small")
 
 
 def _finish(figure: Figure, runs: Runs) -> None:
     """Mark the first task's points in every panel, and gather one legend for them all."""
-    entries = {}
+    entries: dict[str, Artist] = {}
     for ax in figure.axes:
         ax.scatter(runs.problem.X, runs.problem.Y, s=26, color=INK, edgecolors="white", zorder=5, label="data")
         ax.set_xlabel("$x$")
         handles, labels = ax.get_legend_handles_labels()
         entries.update(zip(labels, handles, strict=True))
     figure.axes[0].set_ylabel("first output, $f_1(x)$")
-    columns = len(entries) if len(entries) <= 5 else int(np.ceil(len(entries) / 2))
+    entries = {"data": entries.pop("data"), **entries}
+    columns = len(entries) if len(entries) <= 5 else (len(entries) + 1) // 2
     figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=columns, columnspacing=1.4)

@@ -61,5 +61,5 @@ def load_results(job: Job) -> Results:
         curves = np.stack([network.predict(sobolev["x"]) for network in stored.load_trained(train, name).values()])
         optimum, gaps = stored.load_optimum(verify, name), stored.load_trained_gaps(verify, name)
         cases[name] = Runs(case.label, case.problem, optimum, curves, gaps)
-    risks = pd.read_csv(kernel / "risks.csv", float_precision="round_trip")
+    risks = pd.read_csv(kernel / "risks.csv")
     return Results(sobolev["x"], sobolev["fit"], cases, risks)

@@ -28,7 +28,7 @@ class DataSettings(Settings):
 class DotsTrainSettings(TrainSettings):
     width: Count = 20
     seeds: Seeds = 12
-    steps: Count = 300_000
+    steps: Count = 200_000
     lr: PositiveFloat = 3e-3
     final_lr: NonNegativeFloat | None = 1e-5
 
@@ -41,7 +41,9 @@ class DotsVerifySettings(VerifySettings):
 class NoiseSettings(Settings):
     """``draws`` samples of each size from sin(πx) on [−1, 1], with Gaussian noise of deviation ``sigma``."""
 
-    sizes: tuple[Annotated[int, Field(ge=2, le=10_000)], ...] = Field((8, 16, 32, 64, 128, 256, 512), min_length=1)
+    sizes: tuple[Annotated[int, Field(ge=2, le=10_000)], ...] = Field(
+        default=(8, 16, 32, 64, 128, 256, 512), min_length=1
+    )
     sigma: PositiveFloat = 0.3
     draws: Count = 100
     seed: Seed = 0
@@ -56,7 +58,7 @@ class CensusSettings(Settings):
 
 class ConnectTheDotsSettings(Settings):
     data: DataSettings = DataSettings()
-    train: DotsTrainSettings = DotsTrainSettings()
+    train: DotsTrainSettings = Field(default_factory=lambda: DotsTrainSettings.model_validate({}))
     verify: DotsVerifySettings = DotsVerifySettings()
     noise: NoiseSettings = NoiseSettings()
     census: CensusSettings = CensusSettings()
