@@ -1,4 +1,8 @@
-"""Full-batch Adam for one network, compiled: BLAS does the five matrix products and flat loops do the rest."""
+"""Full-batch Adam for one network, compiled.
+
+BLAS does the five matrix products of a step, and flat loops do the rest. With many rows but few inputs and outputs
+those products are too thin for BLAS, so a second kernel fuses them into two passes over the rows for each neuron.
+"""
 
 from typing import Any
 
@@ -14,6 +18,15 @@ Floats = NDArray[np.floating[Any]]
 
 # The defaults of torch.optim.Adam.
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
+# The fused kernel keeps this many outputs in registers.
+_GROUP = 4
+# No flag that assumes finite values: a NaN must survive, so that divergence is seen.
+_compile = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+
+
+def is_thin(layout: Layout) -> bool:
+    """Say whether the fused kernel is the faster one."""
+    return layout.d <= 2 and layout.tasks <= 2 * _GROUP and layout.block_rows >= 64
 
 
 def blocked(layout: Layout, rows: Array, dtype: np.dtype) -> Floats:
@@ -38,44 +51,56 @@ class CompiledAdam:
 
     def __init__(self, layout: Layout, inputs: Floats, labels: Floats, vector: Floats, moments: Floats) -> None:
         dtype, width, rows = vector.dtype, layout.width, layout.block_rows
-        gradient, part = np.zeros((2, layout.size), dtype)
-        shapes = (width + layout.free, rows), (layout.tasks, rows), (width, rows)
-        scratch = [np.zeros(shape, dtype) for shape in shapes]
+        gradient = np.zeros(layout.size, dtype)
         constants = np.array([0, 1 / layout.n, 1 - BETA1, 1 - BETA2], dtype)
-        self._arguments = (
-            *(constants, inputs, labels, layout.decay().astype(dtype)),
-            *(vector, *layout.layers(vector), *moments),
-            *(gradient, part, *layout.layers(part), *scratch),
-        )
+        state = vector, gradient, layout.decay().astype(dtype), *moments
+        self._arguments = constants, state, inputs, labels, *layout.layers(vector)
+        if is_thin(layout):
+            self._kernel = _fused_steps
+            self._arguments += *layout.layers(gradient), np.zeros((_GROUP, rows), dtype), np.zeros(_GROUP, dtype)
+        else:
+            part = gradient if layout.blocks == 1 else np.zeros_like(gradient)
+            scratch = [np.zeros((count, rows), dtype) for count in (width + layout.free, layout.tasks, width)]
+            self._kernel = _blas_steps
+            self._arguments += *layout.layers(part), part, *scratch
 
     def advance(self, coefficients: Floats) -> None:
         """Take a step for each row of ``adam_coefficients``."""
-        _adam_steps(coefficients, *self._arguments)
+        self._kernel(coefficients, *self._arguments)
 
 
-# No fast-math flag that assumes finite values: a NaN must survive, so that divergence is seen.
-@numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract"})
-def _adam_steps(
+@_compile
+def _update(step_size: float, epsilon: float, constants: Floats, state: tuple[Floats, ...]) -> None:
+    """Take one Adam step with coupled weight decay, and clear the gradient."""
+    vector, gradient, decay, mean, square = state
+    # Constants arrive in an array because a literal would turn float32 arithmetic into float64.
+    zero, mean_rate, square_rate = constants[0], constants[2], constants[3]
+    for i in range(len(vector)):
+        total = gradient[i] + decay[i] * vector[i]
+        first = mean[i] + mean_rate * (total - mean[i])
+        second = square[i] + square_rate * (total * total - square[i])
+        mean[i], square[i], gradient[i] = first, second, zero
+        vector[i] -= step_size * first / (np.sqrt(second) + epsilon)
+
+
+@_compile
+def _blas_steps(
     coefficients: Floats,
     constants: Floats,
+    state: tuple[Floats, ...],
     inputs: Floats,
     labels: Floats,
-    decay: Floats,
-    vector: Floats,
     hidden: Floats,
     output: Floats,
-    mean: Floats,
-    square: Floats,
-    gradient: Floats,
-    part: Floats,
     hidden_part: Floats,
     output_part: Floats,
+    part: Floats,
     features: Floats,
     errors: Floats,
     slopes: Floats,
 ) -> None:
-    # Constants arrive in an array because a literal would turn float32 arithmetic into float64.
-    zero, per_row, mean_rate, square_rate = constants[0], constants[1], constants[2], constants[3]
+    """``part`` takes one block's gradient; with a single block it is the gradient itself."""
+    zero, per_row, gradient = constants[0], constants[1], state[1]
     width, rows = slopes.shape
     blocks, free = len(inputs), len(features) - width
     activations, V = features[:width], output[:width]
@@ -99,18 +124,84 @@ def _adam_steps(
             for i in range(width * rows):
                 flat_slopes[i] = flat_slopes[i] if flat_activations[i] > zero else zero
             np.dot(slopes, points.T, hidden_part)
-            if block < blocks - 1:
+            if blocks > 1:
                 for i in range(len(part)):
                     gradient[i] += part[i]
+        _update(coefficients[step, 0], coefficients[step, 1], constants, state)
 
-        if blocks > 1:
-            for i in range(len(part)):
-                part[i] += gradient[i]
-                gradient[i] = zero
-        step_size, epsilon = coefficients[step, 0], coefficients[step, 1]
-        for i in range(len(part)):
-            total = part[i] + decay[i] * vector[i]
-            first = mean[i] + mean_rate * (total - mean[i])
-            second = square[i] + square_rate * (total * total - square[i])
-            mean[i], square[i] = first, second
-            vector[i] -= step_size * first / (np.sqrt(second) + epsilon)
+
+@_compile
+def _fused_steps(
+    coefficients: Floats,
+    constants: Floats,
+    state: tuple[Floats, ...],
+    inputs: Floats,
+    labels: Floats,
+    hidden: Floats,
+    output: Floats,
+    hidden_gradient: Floats,
+    output_gradient: Floats,
+    errors: Floats,
+    v: Floats,
+) -> None:
+    """Written for two inputs and four outputs at a time; a missing one has zero weight."""
+    zero, per_row = constants[0], constants[1]
+    (width, columns), (units, tasks), rows = hidden.shape, output.shape, errors.shape[1]
+    e0, e1, e2, e3 = errors[0], errors[1], errors[2], errors[3]
+    for step in range(len(coefficients)):
+        for block in range(len(inputs)):
+            points = inputs[block]
+            x0, x1, ones = points[0], points[1], points[columns - 1]
+            for first in range(0, tasks, _GROUP):
+                group = min(_GROUP, tasks - first)
+                for t in range(_GROUP):
+                    v[t] = zero
+                    for i in range(rows):
+                        errors[t, i] = zero
+                for k in range(width):
+                    w0, w1, b = hidden[k, 0], hidden[k, 1] if columns == 3 else zero, hidden[k, columns - 1]
+                    for t in range(group):
+                        v[t] = output[k, first + t]
+                    v0, v1, v2, v3 = v[0], v[1], v[2], v[3]
+                    for i in range(rows):
+                        z = w0 * x0[i] + w1 * x1[i] + b
+                        h = zero if z < zero else z
+                        e0[i] += v0 * h
+                        e1[i] += v1 * h
+                        e2[i] += v2 * h
+                        e3[i] += v3 * h
+
+                for t in range(group):
+                    error, target = errors[t], labels[block, first + t]
+                    for k in range(width, units):
+                        weight, column = output[k, first + t], points[columns - units + k]
+                        for i in range(rows):
+                            error[i] += weight * column[i]
+                    for i in range(rows):
+                        error[i] = (error[i] - target[i]) * ones[i] * per_row
+                    for k in range(width, units):
+                        total, column = zero, points[columns - units + k]
+                        for i in range(rows):
+                            total += error[i] * column[i]
+                        output_gradient[k, first + t] += total
+
+                for k in range(width):
+                    w0, w1, b = hidden[k, 0], hidden[k, 1] if columns == 3 else zero, hidden[k, columns - 1]
+                    for t in range(group):
+                        v[t] = output[k, first + t]
+                    v0, v1, v2, v3 = v[0], v[1], v[2], v[3]
+                    dv0 = dv1 = dv2 = dv3 = dw0 = dw1 = db = zero
+                    for i in range(rows):
+                        z = w0 * x0[i] + w1 * x1[i] + b
+                        h = zero if z < zero else z
+                        slope = v0 * e0[i] + v1 * e1[i] + v2 * e2[i] + v3 * e3[i]
+                        slope = slope if z > zero else zero
+                        dv0, dv1, dv2, dv3 = dv0 + h * e0[i], dv1 + h * e1[i], dv2 + h * e2[i], dv3 + h * e3[i]
+                        dw0, dw1, db = dw0 + slope * x0[i], dw1 + slope * x1[i], db + slope
+                    v[0], v[1], v[2], v[3] = dv0, dv1, dv2, dv3
+                    for t in range(group):
+                        output_gradient[k, first + t] += v[t]
+                    hidden_gradient[k, 0] += dw0
+                    hidden_gradient[k, 1] += dw1 if columns == 3 else zero
+                    hidden_gradient[k, columns - 1] += db
+        _update(coefficients[step, 0], coefficients[step, 1], constants, state)

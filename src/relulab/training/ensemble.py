@@ -143,7 +143,7 @@ class AutogradEnsemble(Ensemble):
     inputs: torch.Tensor
     labels: torch.Tensor
     decay: torch.Tensor
-    step_overhead = 2_000_000
+    step_overhead = 5_000_000
 
     def __init__(self, problem: Problem, recipe: Recipe, seeds: Sequence[int]) -> None:
         super().__init__(problem, recipe, seeds)
@@ -164,26 +164,37 @@ class AutogradEnsemble(Ensemble):
         optimizer = self.trainer.optimizers[0]
         with flushed_subnormals():
             for step, rate in enumerate(self.recipe.rates(start, stop).tolist(), start):
-                (gradient,) = torch.autograd.grad(self._loss(*self._batch(step)), self.vectors)
+                (gradient,) = torch.autograd.grad(self._total_loss(step), self.vectors)
                 self.vectors.grad = gradient + self.decay * self.vectors.detach()
                 optimizer.param_groups[0]["lr"] = rate
                 optimizer.step()
 
-    def _loss(self, inputs: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
-        """Return the sum over networks of ‖f(X) − Y‖²/2m, for ``inputs`` (S, m, d + 1) and ``labels`` (S, m, T)."""
+    def _total_loss(self, step: int) -> torch.Tensor:
+        """Return the sum of the networks' losses on their rows for this step."""
         hidden, output = self.layout.layers(self.vectors)
-        features = torch.cat([torch.relu(inputs @ hidden.mT), inputs[..., -self.layout.free :]], dim=2)
-        return (features @ output - labels).square().sum() / (2 * inputs.shape[1])
+        batches = self._batches(step)
+        if self.device.type != "cpu":
+            return self._loss(hidden, output, slice(None) if batches is None else batches)
+        # One product per network, because a batched product rounds by a network's place in the batch.
+        rows = [slice(None)] * len(hidden) if batches is None else batches
+        return torch.stack([self._loss(*network) for network in zip(hidden, output, rows, strict=True)]).sum()
 
-    def _batch(self, step: int) -> tuple[torch.Tensor, torch.Tensor]:
-        """Return each network's rows for this step. They depend on its seed and the step alone."""
+    def _loss(self, hidden: torch.Tensor, output: torch.Tensor, rows: torch.Tensor | slice) -> torch.Tensor:
+        """Return ‖f(X) − Y‖²/2m on m ``rows``, for one network or summed over a leading axis of networks."""
+        inputs = self.inputs[rows]
+        activations = torch.relu(inputs @ hidden.mT)
+        free_columns = inputs[..., -self.layout.free :].expand(*activations.shape[:-1], -1)
+        errors = torch.cat([activations, free_columns], dim=-1) @ output - self.labels[rows]
+        return errors.square().sum() / (2 * inputs.shape[-2])
+
+    def _batches(self, step: int) -> torch.Tensor | None:
+        """Return each network's rows (S, m), which depend on its seed and the step alone; None means all rows."""
         n, size = self.layout.n, self.recipe.batch_size
         if size is None or size >= n:
-            return self.inputs.expand(len(self.seeds), -1, -1), self.labels.expand(len(self.seeds), -1, -1)
+            return None
         # Rows left over from a pass sit it out: a short last batch would give them more weight than the rest.
         epoch, position = divmod(step, n // size)
         if epoch != self._epoch:
             orders = [np.random.default_rng([seed, epoch + 1]).permutation(n) for seed in self.seeds]
             self._epoch, self._order = epoch, torch.from_numpy(np.stack(orders)).to(self.device)
-        rows = self._order[:, position * size : (position + 1) * size]
-        return self.inputs[rows], self.labels[rows]
+        return self._order[:, position * size : (position + 1) * size]

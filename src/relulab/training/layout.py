@@ -14,6 +14,8 @@ _ALIGNMENT = 64
 # Hidden activations per block of rows: few enough to stay in the processor's cache.
 _BLOCK_ENTRIES = 32_768
 _LEAST_BLOCK_ROWS = 128
+# Long blocks are rounded up to whole vector registers.
+_VECTOR_ROWS = 16
 
 
 class Layout:
@@ -36,7 +38,8 @@ class Layout:
         self._output_end = self._hidden_end + (width + self.free) * self.tasks
         self.size = -(-self._output_end // _ALIGNMENT) * _ALIGNMENT
         self.blocks = -(-self.n // max(_LEAST_BLOCK_ROWS, _BLOCK_ENTRIES // width))
-        self.block_rows = -(-self.n // self.blocks)
+        rows = -(-self.n // self.blocks)
+        self.block_rows = rows if rows < 64 else -(-rows // _VECTOR_ROWS) * _VECTOR_ROWS
 
     def layers(self, vectors: Any) -> tuple[Any, Any]:
         """Return views of the hidden and output layers of an array or tensor (..., size)."""

@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import pytorch_lightning as pl
 import torch
 from numpy.typing import ArrayLike
@@ -101,6 +102,9 @@ def train(
 
 
 def _check_size(problem: Problem, recipe: Recipe, count: int) -> None:
+    for name, array in (("X", problem.X), ("Y", problem.Y)):
+        if np.abs(array).max() > float(np.finfo(recipe.dtype).max) / 2:
+            raise ValueError(f"{name} has values too large for precision={recipe.precision}; rescale it")
     parameters = count * recipe.width * (problem.X.shape[1] + 1 + problem.Y.shape[1])
     if parameters > MAX_PARAMETERS:
         raise ValueError(
