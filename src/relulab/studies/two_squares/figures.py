@@ -1,0 +1,128 @@
+"""The surfaces, the distances between them, and how near training came to the optimum."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from scipy.interpolate import RegularGridInterpolator
+
+from relulab.arrays import Array
+from relulab.figures.gallery import Gallery
+from relulab.figures.plots import draw_gaps, draw_histories, draw_surface
+from relulab.figures.theme import MARKERS, PALETTE, SHADE, new_figure
+from relulab.studies.common.stored import load_history
+from relulab.studies.contract import Job
+from relulab.studies.two_squares.layout import COIN_FLIPS, GRID_SIDE, PERTURBED, SINGLE, TRAINED
+from relulab.studies.two_squares.results import Results
+
+Panel = tuple[str, Array]
+_COLUMNS = 3
+
+
+def run(job: Job) -> None:
+    results = Results.load(job.inputs)
+    with Gallery(job.out) as gallery:
+        gallery.add(
+            "surfaces",
+            _surfaces(results, _main_panels(results)),
+            "The first output over the outer square; dots are the eight training points. Top: networks for the one "
+            "task, each certified globally optimal. Middle: networks trained with the coin flips beside it. Bottom: "
+            "the solver's network for that problem, ridge regression on a kernel learned from the coin flips alone, "
+            "and the solver's network with perturbed copies of the task in place of the coin flips.",
+        )
+        gallery.add(
+            "seeds",
+            _surfaces(results, [_seed_panels(results, SINGLE), _seed_panels(results, PERTURBED)]),
+            "What training finds from the first seeds. Top: the one task alone. Bottom: with perturbed copies of it.",
+        )
+        gallery.add(
+            "distances",
+            _distances(results),
+            "Root mean square distances over the outer square, where the labels are 0 and 1. A mark is a pair of "
+            "seeds on the left, and one seed in the other panels. The distance to the data is the distance to the "
+            "label of the nearest training point.",
+        )
+        gallery.add(
+            "gaps",
+            _gaps(results, job.inputs["train"]),
+            "Left: each seed's relative gap to the certified lower bound during training. Right: its gap at the end.",
+        )
+        gallery.add_table(
+            "summary", _summary(results), "The optimum of each problem, and the largest gap and distance over seeds."
+        )
+
+
+def _seed_panels(results: Results, case: str) -> list[Panel]:
+    label = results.cases[case].label
+    return [(f"Seed {seed}\n{label}", surface) for seed, surface in list(results.trained[case].items())[:_COLUMNS]]
+
+
+def _main_panels(results: Results) -> list[list[Panel]]:
+    def solved(case: str) -> Panel:
+        name = "Optimum" if results.optimum_row(case)["status"] == "optimal" else "Best found"
+        return f"{name}\n{results.cases[case].label}", results.optimum[case]
+
+    optima = [(f"Optimum {index}\none task", surface) for index, surface in enumerate(results.distinct_optima, 1)]
+    kernel = "Ridge regression\non the held-out kernel", results.kernel_fit
+    return [optima, _seed_panels(results, COIN_FLIPS), [solved(COIN_FLIPS), kernel, solved(PERTURBED)]]
+
+
+def _surfaces(results: Results, rows: Sequence[Sequence[Panel]]) -> Figure:
+    figure, axes = new_figure(len(rows), _COLUMNS, height=2.25 * len(rows), subplot_kw={"projection": "3d"})
+    problem, axis = results.cases[SINGLE].problem, results.points[:GRID_SIDE, 0]
+    shown = np.concatenate([surface for row in rows for _, surface in row])
+    limits, extent = (min(shown.min(), 0.0), max(shown.max(), 1.0)), (axis[0], axis[-1], axis[0], axis[-1])
+    for row, row_axes in zip(rows, axes, strict=True):
+        for (title, surface), ax in zip(row, row_axes, strict=False):
+            function = RegularGridInterpolator((axis, axis), surface.reshape(GRID_SIDE, GRID_SIDE).T)
+            draw_surface(ax, function, problem.X, problem.Y, extent=extent, limits=limits, resolution=GRID_SIDE)
+            ax.set_title(title, y=0.92)
+        for ax in row_axes[len(row) :]:
+            ax.set_axis_off()
+    return figure
+
+
+def _distances(results: Results) -> Figure:
+    figure, axes = new_figure(1, 3, height=2.2, sharey=True)
+    for row, case in enumerate(TRAINED):
+        to_data = results.data_distances(results.trained[case].values())
+        for ax, values in zip(
+            axes, (results.seed_distances(case), results.kernel_distances(case), to_data), strict=True
+        ):
+            heights = row + np.linspace(-0.25, 0.25, len(values) + 2)[1:-1]
+            ax.scatter(values, heights, s=18, marker=MARKERS[row], color=PALETTE[row], edgecolors="white", lw=0.3)
+    for ax, what in zip(axes, ("between seeds", "to the kernel fit", "to the data"), strict=True):
+        ax.set(xlabel=f"distance {what}", xlim=(0, 1.05 * ax.get_xlim()[1]))
+        ax.grid(axis="x", color=SHADE, linewidth=0.5)
+    axes[0].set_yticks(range(len(TRAINED)), [results.cases[case].label for case in TRAINED])
+    axes[0].set_ylim(len(TRAINED) - 0.5, -0.5)
+    return figure
+
+
+def _gaps(results: Results, train: Path) -> Figure:
+    figure, (during, after) = new_figure(1, 2, height=2.9, width_ratios=(1.3, 1))
+    curves = {}
+    for case in TRAINED:
+        history, bound = load_history(train, case), results.optimum_row(case)["lower_bound"]
+        runs = [(run["step"], 1 - bound / run["objective"]) for _, run in history.groupby("seed")]
+        curves[results.cases[case].label] = runs
+    draw_histories(during, curves, ylabel="certified relative gap")
+    during.legend(loc="lower left", bbox_to_anchor=(0, 1), borderaxespad=0.1)
+    draw_gaps(after, results.trained_gaps())
+    return figure
+
+
+def _summary(results: Results) -> pd.DataFrame:
+    trained = results.trained_gaps()
+    return pd.DataFrame(
+        {
+            "problem": results.cases[case].label,
+            "least objective": results.optimum_row(case)["objective"],
+            "largest gap of a seed": trained.loc[trained["case"] == case, "gap"].max(),
+            "largest distance between seeds": max(results.seed_distances(case), default=None),
+            "largest distance to the kernel fit": max(results.kernel_distances(case)),
+        }
+        for case in TRAINED
+    )
