@@ -34,7 +34,9 @@ def _optimum(table: SplitTable, certificate: Certificate) -> str:
     if certificate.status == "optimal":
         return f"Yes, and that is proven. {figures}"
     if len(table.features) + certificate.problem["penalize_bias"] > 2:
-        reason = "The search is exact for up to two features (one with penalised biases); beyond that the bound is loose."
+        reason = (
+            "The search is exact for up to two features (one with penalised biases); beyond that the bound is loose."
+        )
     else:
         reason = "The solver spent its budget of work first; a larger verify.effort gives it more."
     return f"Undecided: it is the best that was found, but that is not proven. {figures} {reason}"

@@ -5,6 +5,7 @@ from pathlib import Path
 import pandas as pd
 from matplotlib.figure import Figure
 
+from relulab.convex.certificate import Certificate
 from relulab.figures.gallery import Gallery
 from relulab.figures.plots import draw_gaps, draw_histories
 from relulab.figures.theme import new_figure
@@ -16,6 +17,7 @@ from relulab.studies.table.scores import error_table
 from relulab.studies.table.stored import ALL_TARGETS, MODEL_LABELS, Fits, SplitTable
 
 _TARGETS_PER_FIGURE = 4
+_SMALLEST_SHOWN = 1e-12
 _VIEWS = {
     1: ("curves", draw_curves, "Each model's fitted curve, over the rows of the table."),
     2: (
@@ -47,18 +49,22 @@ def run(job: Job) -> None:
         caption = f"Root mean squared error on the {rows} rows, in each target's own units. {methods}"
         gallery.add_table("errors", error_table(table, fits), caption)
 
-        caption = "Each seed's gap to the certified lower bound: during training (left) and at its end (right)."
+        caption = "Each seed's progress during training, and the certified gap at which it ends."
         if certificate.status != "optimal":
             caption += " The lower bound is not tight here, so the true gaps may be much smaller."
-        gallery.add("training", _draw_training(job.inputs["train"], gaps, certificate.lower_bound), caption)
+        gallery.add("training", _draw_training(job.inputs["train"], gaps, certificate), caption)
 
 
-def _draw_training(train: Path, gaps: pd.DataFrame, bound: float) -> Figure:
+def _draw_training(train: Path, gaps: pd.DataFrame, certificate: Certificate) -> Figure:
     figure, (left, right) = new_figure(1, 2, height=2.6)
     history = load_history(train, ALL_TARGETS)
-    history["gap"] = (1 - bound / history["objective"]).fillna(0).clip(lower=1e-12)
-    runs = [(run["step"], run["gap"]) for _, run in history.groupby("seed")]
-    draw_histories(left, {"one run per seed": runs}, ylabel="(objective − bound) / objective")
+    if certificate.problem["lam"] > 0 and certificate.status == "optimal":
+        ylabel, values = "gap to the lower bound", 1 - certificate.lower_bound / history["objective"]
+    else:
+        ylabel, values = "training objective", history["objective"]
+    history["shown"] = values.fillna(0).clip(lower=_SMALLEST_SHOWN)
+    runs = [(run["step"], run["shown"]) for _, run in history.groupby("seed")]
+    draw_histories(left, {"one run per seed": runs}, ylabel=ylabel)
     draw_gaps(right, gaps.assign(label=gaps["network"].str.replace("_", " ")))
     right.set_xlabel("certified gap")
     return figure
