@@ -2,13 +2,19 @@ from snakemake.utils import min_version
 
 min_version("9.27")
 
+
+include: "rules/common.smk"
+
+
 # Snakemake would merge the default studies into a config given with --configfile.
 if not workflow.overwrite_configfiles:
 
-    configfile: "config.yaml"
+    configfile: readable("config.yaml")
 
 
-include: "rules/common.smk"
+plan = make_plan(workflow, config)
+
+
 include: "rules/data.smk"
 include: "rules/train.smk"
 include: "rules/verify.smk"

@@ -8,9 +8,7 @@ if library.is_dir():
     sys.path.insert(0, str(library))
 
 from relulab.workflow.layout import REPORT_MARKER, step_marker
-from relulab.workflow.plan import make_plan
-
-plan = make_plan(workflow, config)
+from relulab.workflow.plan import make_plan, readable
 
 # Not the `script:` directive, which fails when the path of the interpreter has a space.
 python = "python" if workflow.deployment_settings.deployment_method else sys.executable

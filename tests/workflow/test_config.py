@@ -36,8 +36,9 @@ def test_a_bad_config_names_the_place_and_the_remedy(inside, content, message):
     assert message in str(refusal.value)
 
 
-def test_damaged_yaml_names_the_line(tmp_path):
-    (tmp_path / "config.yaml").write_text("studies:\n  a: [1\n")
+@pytest.mark.parametrize("text", ["studies:\n  a: [1\n", "studies: {}\nstudies: {}\n"])
+def test_damaged_yaml_or_a_repeated_key_names_the_line(tmp_path, text):
+    (tmp_path / "config.yaml").write_text(text)
     with pytest.raises(ValueError, match=r"not valid YAML.*line 2"):
         read_config(tmp_path / "config.yaml")
 

@@ -63,7 +63,7 @@ def _set_up(out: Path, source: str, settings: dict[str, Any]) -> None:
         raise ValueError(f"{out} is a file; give --out a folder")
     earlier = (out / CONFIG).read_bytes() if (out / CONFIG).is_file() else b""
     if not earlier.startswith(_HEADER.encode()):
-        for name in filter(None, (CONFIG, _REPORT, RESULTS / _STUDY, copy)):
+        for name in [CONFIG, Path(_REPORT), RESULTS / _STUDY, *([copy] if copy else [])]:
             if (out / name).exists() and not (name == copy and (out / name).samefile(source)):
                 raise ValueError(
                     f"{out / name} is not from an earlier analysis and would be lost; choose another --out"

@@ -7,12 +7,12 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, get_args
 
-import yaml
 from pydantic import BaseModel, ValidationError
 
 from relulab.studies.contract import STEP_NAMES, Settings, Study
 from relulab.studies.registry import load_study
 from relulab.workflow.layout import RESULTS
+from relulab.workflow.yaml_file import read_yaml
 
 # A study's name is also a rule, so it cannot be that of a fixed rule.
 RESERVED_NAMES = ("all", *STEP_NAMES, "report", "result_file", "result_folder")
@@ -52,13 +52,7 @@ class Config:
 
 
 def read_config(path: Path) -> Config:
-    try:
-        content = yaml.safe_load(path.read_bytes())
-    except OSError as error:
-        raise ValueError(f"cannot read {path}: {error.strerror}; run in the folder that holds it") from None
-    except yaml.YAMLError as error:
-        raise ValueError(f"{path} is not valid YAML; mend it here: {' '.join(str(error).split())}") from None
-    return parse_config(content, source=str(path))
+    return parse_config(read_yaml(path), source=str(path))
 
 
 def parse_config(content: object, *, source: str = "config") -> Config:

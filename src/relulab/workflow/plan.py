@@ -21,6 +21,7 @@ from relulab.workflow.lock import lock_folder
 from relulab.workflow.provenance import fresh_steps, report_is_fresh
 from relulab.workflow.sources import Sources
 from relulab.workflow.worker import ERROR
+from relulab.workflow.yaml_file import read_yaml
 
 
 class Plan:
@@ -102,10 +103,19 @@ class Plan:
         return markers
 
 
+def readable(path: str) -> str:
+    """Return the path of a config, or end the run with the line at fault, which Snakemake's own reader leaves out."""
+    try:
+        read_yaml(Path(path))
+    except ValueError as error:
+        sys.exit(f"{ERROR}{error}")
+    return path
+
+
 def make_plan(workflow: Any, content: Mapping[str, Any]) -> Plan:
     """Start a run from the Snakefile. A bad config ends it here with one message."""
     try:
-        source = ", ".join(dict.fromkeys(Path(path).name for path in workflow.configfiles))
+        source = ", ".join(dict.fromkeys(Path(readable(path)).name for path in workflow.configfiles))
         plan = Plan(parse_config(content, source=source or "config"))
         # A cluster job reads the Snakefile again, and must leave the markers to the process that submitted it.
         if workflow.is_main_process:
