@@ -39,7 +39,7 @@ def test_the_held_out_kernel_never_sees_its_task_yet_explains_it():
 
 
 def test_all_coin_patterns_together_give_the_infinite_task_kernel():
-    # The 256 patterns have exactly the second moment of a coin flip; this lam is large enough for a wrong scale to show.
+    # The 256 patterns have exactly the second moment of a coin flip; at this lam a wrong scale would show.
     problem = replace(coin_problem(1, lam=0.1), Y=(np.arange(256) >> np.arange(8)[:, None]) & 1)
     expected = NeuronKernel.from_network(solve_problem(problem, tol=1e-10).network)
     moment = (np.eye(8) + 1) / 4

@@ -58,11 +58,11 @@ def fit_ridge(kernel: Kernel, X: ArrayLike, Y: ArrayLike, lam: float, *, free: F
     labels = Y if free == "none" else Y - Y[0]
     coefficients = (_solve_features if explicit else _solve_dense)(design, columns, labels, n * lam)
     remainder = Y - design @ coefficients
-    fit = RidgeFit(kernel, X, coefficients, free_columns, np.linalg.lstsq(columns, remainder)[0])
+    free_coefficients = np.linalg.lstsq(columns, remainder)[0].astype(np.float64)
     if lam == 0:
         allowed = _INTERPOLATION_TOLERANCE * np.abs(labels).max(axis=0) + n * ROUNDING * np.abs(Y).max(axis=0)
-        _check_interpolation(np.abs(remainder - columns @ fit._free_coefficients), allowed)
-    return fit
+        _check_interpolation(np.abs(remainder - columns @ free_coefficients), allowed)
+    return RidgeFit(kernel, X, coefficients, free_columns, free_coefficients)
 
 
 def _design(kernel: Kernel, points: Array, training_points: Array) -> Array:

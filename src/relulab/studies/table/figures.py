@@ -52,6 +52,8 @@ def run(job: Job) -> None:
         caption = "Each seed's progress during training, and the certified gap at which it ends."
         if certificate.status != "optimal":
             caption += " The lower bound is not tight here, so the true gaps may be much smaller."
+        if certificate.problem["lam"] == 0:
+            caption += " At λ = 0 a network that does not interpolate has no gap, and no mark."
         gallery.add("training", _draw_training(job.inputs["train"], gaps, certificate), caption)
 
 
@@ -66,5 +68,7 @@ def _draw_training(train: Path, gaps: pd.DataFrame, certificate: Certificate) ->
     runs = [(run["step"], run["shown"]) for _, run in history.groupby("seed")]
     draw_histories(left, {"one run per seed": runs}, ylabel=ylabel)
     draw_gaps(right, gaps.assign(label=gaps["network"].str.replace("_", " ")))
-    right.set_xlabel("certified gap")
+    # Within less than a decade, the minor ticks get labels that run into each other.
+    low, high = right.get_xlim()
+    right.set(xlabel="certified gap", xlim=(low / 4, high * 4))
     return figure

@@ -19,10 +19,10 @@ from relulab.studies.contract import Settings
 class DataSettings(Settings):
     """The arguments of ``relulab.read_table``, and the share of rows that ``seed`` holds out of every fit."""
 
-    source: str = Field("sklearn:linnerud", min_length=1)
+    source: str = Field(default="sklearn:linnerud", min_length=1)
     targets: tuple[str, ...] | None = None
     features: tuple[str, ...] | None = None
-    test_fraction: float = Field(0.25, ge=0, lt=1)
+    test_fraction: float = Field(default=0.25, ge=0, lt=1)
     seed: Seed = 0
 
     def input_files(self) -> list[Path]:

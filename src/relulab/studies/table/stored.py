@@ -49,8 +49,16 @@ class SplitTable:
     @classmethod
     def load(cls, folder: Path) -> "SplitTable":
         names, arrays = read_json(folder / "table.json"), read_npz(folder / "table.npz")
-        scalings = {f"{axis}_scaling": Scaling(arrays[f"{axis}_mean"], arrays[f"{axis}_scale"]) for axis in "xy"}
-        return cls(**names, X=arrays["X"], Y=arrays["Y"], held_out=arrays["held_out"], **scalings)
+        scalings = (Scaling(arrays[f"{axis}_mean"], arrays[f"{axis}_scale"]) for axis in "xy")
+        return cls(
+            names["source"],
+            names["features"],
+            names["targets"],
+            arrays["X"],
+            arrays["Y"],
+            arrays["held_out"],
+            *scalings,
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ def run(job: Job, data: DataSettings, problem: LimitProblemSettings) -> None:
     for draw in range(data.draws):
         flips = coin_flips(data, draw)
         for index, tasks in enumerate(data.tasks):
-            factor = np.linalg.qr(flips[:, : tasks - 1].T, mode="r").T
+            factor = np.linalg.qr(flips[:, : tasks - 1].T).R.T
             factors[index, draw, :, : factor.shape[1]] = factor
     Draws(X, np.sin(3 * X[:, 0]), np.array(data.tasks), factors, problem.lam, problem.skip).save(job.out)
 

@@ -11,9 +11,9 @@ from relulab.studies.contract import Settings
 class DataSettings(Settings):
     """``seed`` fixes the points; each of the ``draws`` has its own coin flips. ``tasks`` counts the first task too."""
 
-    points: int = Field(15, ge=4, le=200)
+    points: int = Field(default=15, ge=4, le=200)
     tasks: tuple[Annotated[int, Field(ge=2, le=1_000_000)], ...] = (2, 4, 10, 30, 100, 300, 1000, 3000, 10_000)
-    draws: int = Field(8, ge=2)
+    draws: int = Field(default=8, ge=2)
     seed: Seed = 0
 
     @field_validator("tasks")
