@@ -4,6 +4,8 @@ BLAS does the five matrix products of a step, and flat loops do the rest. With m
 those products are too thin for BLAS, so a second kernel fuses them into two passes over the rows for each neuron.
 """
 
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numba
@@ -20,8 +22,7 @@ Floats = NDArray[np.floating[Any]]
 BETA1, BETA2, EPSILON = 0.9, 0.999, 1e-8
 # The fused kernel keeps this many outputs in registers.
 _GROUP = 4
-# No flag that assumes finite values: a NaN must survive, so that divergence is seen.
-_compile = numba.njit(cache=True, nogil=True, error_model="numpy", fastmath={"contract", "reassoc"})
+_compile = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
 
 
 def is_thin(layout: Layout) -> bool:
@@ -54,7 +55,8 @@ class CompiledAdam:
         gradient = np.zeros(layout.size, dtype)
         constants = np.array([0, 1 / layout.n, 1 - BETA1, 1 - BETA2], dtype)
         state = vector, gradient, layout.decay().astype(dtype), *moments
-        self._arguments = constants, state, inputs, labels, *layout.layers(vector)
+        self._kernel: Callable[..., None]
+        self._arguments: tuple[Any, ...] = constants, state, inputs, labels, *layout.layers(vector)
         if is_thin(layout):
             self._kernel = _fused_steps
             self._arguments += *layout.layers(gradient), np.zeros((_GROUP, rows), dtype), np.zeros(_GROUP, dtype)
@@ -69,7 +71,8 @@ class CompiledAdam:
         self._kernel(coefficients, *self._arguments)
 
 
-@_compile
+# Strict arithmetic, so that a cached copy and an inlined one round alike.
+@_compile(fastmath=False)
 def _update(step_size: float, epsilon: float, constants: Floats, state: tuple[Floats, ...]) -> None:
     """Take one Adam step with coupled weight decay, and clear the gradient."""
     vector, gradient, decay, mean, square = state
@@ -83,7 +86,7 @@ def _update(step_size: float, epsilon: float, constants: Floats, state: tuple[Fl
         vector[i] -= step_size * first / (np.sqrt(second) + epsilon)
 
 
-@_compile
+@_compile()
 def _blas_steps(
     coefficients: Floats,
     constants: Floats,
@@ -130,7 +133,8 @@ def _blas_steps(
         _update(coefficients[step, 0], coefficients[step, 1], constants, state)
 
 
-@_compile
+# These flags let the sums vectorise. None assumes finite values: a NaN must survive, so that divergence is seen.
+@_compile(fastmath={"contract", "reassoc"})
 def _fused_steps(
     coefficients: Floats,
     constants: Floats,

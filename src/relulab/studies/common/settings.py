@@ -50,7 +50,7 @@ class TrainSettings(Settings):
     optimizer: Literal["adam", "sgd"] = "adam"
     batch_size: Count | None = None
     precision: Literal[32, 64] = 32
-    device: str = Field("cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
+    device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
     cases: dict[str, CaseTrainSettings] = Field(default_factory=dict)
 
     def seed_list(self) -> list[int]:

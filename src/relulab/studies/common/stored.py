@@ -44,7 +44,7 @@ def load_trained(train: Path, case: str) -> dict[int, Network]:
 
 def load_history(train: Path, case: str) -> pd.DataFrame:
     """Return the columns seed, step, loss (the squared-error term), cost and objective."""
-    return pd.read_csv(history_path(train, case), float_precision="round_trip")
+    return pd.read_csv(history_path(train, case))
 
 
 def load_optimum(verify: Path, case: str) -> Network:
@@ -60,7 +60,7 @@ def load_certificate(verify: Path, case: str, seed: int | None = None) -> Certif
 def load_gaps(verify: Path) -> pd.DataFrame:
     """Return a row of ``GAP_COLUMNS`` for each network; ``network`` is "optimum" or "seed_<s>"."""
     text = dict.fromkeys(("case", "label", "problem", "network", "status"), str)
-    return pd.read_csv(gaps_path(verify), converters=text, float_precision="round_trip")
+    return pd.read_csv(gaps_path(verify), dtype=text, keep_default_na=False, na_values=[""])
 
 
 def load_trained_gaps(verify: Path, case: str) -> pd.DataFrame:

@@ -19,6 +19,8 @@ from relulab.studies.two_squares.results import Results
 
 Panel = tuple[str, Array]
 _COLUMNS = 3
+# Every second line of the grid, so that no drawn value is interpolated.
+_DRAWN_SIDE = GRID_SIDE // 2 + 1
 
 
 def run(job: Job) -> None:
@@ -27,8 +29,9 @@ def run(job: Job) -> None:
         gallery.add(
             "surfaces",
             _surfaces(results, _main_panels(results)),
-            "The first output over the outer square; dots are the eight training points. Top: networks for the one "
-            "task, each certified globally optimal. Middle: networks trained with the coin flips beside it. Bottom: "
+            "The first output over the outer square; dots are the eight training points, shown also when behind the "
+            "surface. Top: networks for the one task, "
+            "each certified globally optimal. Middle: networks trained with the coin flips beside it. Bottom: "
             "the solver's network for that problem, ridge regression on a kernel learned from the coin flips alone, "
             "and the solver's network with perturbed copies of the task in place of the coin flips.",
         )
@@ -47,7 +50,8 @@ def run(job: Job) -> None:
         gallery.add(
             "gaps",
             _gaps(results, job.inputs["train"]),
-            "Left: each seed's relative gap to the certified lower bound during training. Right: its gap at the end.",
+            "Left: each seed's relative gap to the certified lower bound during training. Right: its gap at the end, "
+            "drawn at 1e-12 if it is smaller.",
         )
         gallery.add_table(
             "summary", _summary(results), "The optimum of each problem, and the largest gap and distance over seeds."
@@ -77,7 +81,9 @@ def _surfaces(results: Results, rows: Sequence[Sequence[Panel]]) -> Figure:
     for row, row_axes in zip(rows, axes, strict=True):
         for (title, surface), ax in zip(row, row_axes, strict=False):
             function = RegularGridInterpolator((axis, axis), surface.reshape(GRID_SIDE, GRID_SIDE).T)
-            draw_surface(ax, function, problem.X, problem.Y, extent=extent, limits=limits, resolution=GRID_SIDE)
+            draw_surface(ax, function, problem.X, problem.Y, extent=extent, limits=limits, resolution=_DRAWN_SIDE)
+            ticks = [axis[0], 0, axis[-1]]
+            ax.set(xticks=ticks, yticks=ticks, zticks=np.arange(np.ceil(limits[0]), limits[1] + 0.05))
             ax.set_title(title, y=0.92)
         for ax in row_axes[len(row) :]:
             ax.set_axis_off()
@@ -94,7 +100,7 @@ def _distances(results: Results) -> Figure:
             heights = row + np.linspace(-0.25, 0.25, len(values) + 2)[1:-1]
             ax.scatter(values, heights, s=18, marker=MARKERS[row], color=PALETTE[row], edgecolors="white", lw=0.3)
     for ax, what in zip(axes, ("between seeds", "to the kernel fit", "to the data"), strict=True):
-        ax.set(xlabel=f"distance {what}", xlim=(0, 1.05 * ax.get_xlim()[1]))
+        ax.set(xlabel=f"distance {what}", xlim=np.array([-0.05, 1.05]) * ax.get_xlim()[1])
         ax.grid(axis="x", color=SHADE, linewidth=0.5)
     axes[0].set_yticks(range(len(TRAINED)), [results.cases[case].label for case in TRAINED])
     axes[0].set_ylim(len(TRAINED) - 0.5, -0.5)
