@@ -1,7 +1,7 @@
 """Checks that turn a caller's arguments into float64 arrays and numbers, or into one clear error."""
 
 import math
-from numbers import Real
+from numbers import Integral, Real
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -45,3 +45,9 @@ def as_number(value: object, name: str, *, allow_zero: bool = False) -> float:
         if math.isfinite(number) and (number > 0 or (allow_zero and number == 0)):
             return number
     raise ValueError(f"{name} must be a finite number {'>= 0' if allow_zero else '> 0'}, not {value!r}")
+
+
+def as_count(value: object, name: str, *, least: int = 1) -> int:
+    if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least:
+        return int(value)
+    raise ValueError(f"{name} must be an integer >= {least}, not {value!r}")

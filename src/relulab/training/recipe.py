@@ -2,19 +2,12 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from numbers import Integral
 
 import numpy as np
 
-from relulab.arrays import Array, as_number
+from relulab.arrays import Array, as_count, as_number
 
 OPTIMIZERS = ("adam", "sgd")
-
-
-def as_count(value: object, name: str, *, least: int = 1) -> int:
-    if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least:
-        return int(value)
-    raise ValueError(f"{name} must be an integer >= {least}, not {value!r}")
 
 
 def as_seeds(seeds: Iterable[int]) -> list[int]:

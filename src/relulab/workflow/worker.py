@@ -1,6 +1,7 @@
 """The process behind each Snakemake job: its thread limits, its log and its one line on the terminal."""
 
 import os
+import signal
 import sys
 import time
 import traceback
@@ -21,6 +22,8 @@ def main() -> int:
     parser.add_argument("--threads", type=int, default=1)
     arguments = parser.parse_args()
 
+    # Ctrl-C must end the job: a solve would catch it, and its best so far would be stored as the result.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     # Before NumPy loads. A threaded BLAS sums in an order that depends on the cores, which changes the last bits.
     os.environ.update(dict.fromkeys(_BLAS_THREADS, "1"), NUMBA_NUM_THREADS=str(arguments.threads), MPLBACKEND="Agg")
     with os.fdopen(os.dup(2), "w") as terminal, arguments.log.open("w") as log:
