@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from relulab import convex, kernels
-    from relulab.convex.api import certify, solve
+    from relulab.convex.api import certify, solve, solve_path
     from relulab.convex.certificate import Certificate
     from relulab.convex.solution import Solution
     from relulab.data.table import Table, read_table
@@ -28,6 +28,7 @@ _HOMES = {
     "certify": "convex.api",
     "read_table": "data.table",
     "solve": "convex.api",
+    "solve_path": "convex.api",
     "train": "training.train",
 }
 
@@ -42,6 +43,7 @@ __all__ = [
     "kernels",
     "read_table",
     "solve",
+    "solve_path",
     "train",
 ]
 

@@ -1,8 +1,8 @@
 """The global optimum over networks of any width, and certificates of the distance to it."""
 
-from relulab.convex.api import certify, solve, solve_problem
+from relulab.convex.api import certify, solve, solve_path, solve_problem
 from relulab.convex.certificate import Certificate
 from relulab.convex.optima import distinct_optima
 from relulab.convex.solution import Solution
 
-__all__ = ["Certificate", "Solution", "certify", "distinct_optima", "solve", "solve_problem"]
+__all__ = ["Certificate", "Solution", "certify", "distinct_optima", "solve", "solve_path", "solve_problem"]

@@ -1,26 +1,15 @@
-"""``solve`` and ``certify``."""
+"""``solve``, ``solve_path`` and ``certify``."""
 
-import math
+from collections.abc import Iterable
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from relulab.arrays import as_number
-from relulab.convex.budget import Budget
-from relulab.convex.certificate import Certificate, state_problem
-from relulab.convex.fits import evaluate, fit_outputs
-from relulab.convex.generation import Generation
-from relulab.convex.interpolation import interpolate
-from relulab.convex.pricing import Pricer, exact_search
-from relulab.convex.reduction import Reduction
-from relulab.convex.solution import Solution, judge
-from relulab.convex.thinning import thin
+from relulab.convex.certificate import Certificate
+from relulab.convex.solution import Solution
+from relulab.convex.solver import Options, Solver
 from relulab.network import Network
 from relulab.problem import Problem
-
-# Counted budgets: about ten minutes where a proof is within reach, and five seconds where it is not.
-_EXACT_WORK = 1e13
-_INEXACT_WORK = 1e11
 
 
 def solve(
@@ -34,6 +23,7 @@ def solve(
     time_limit: float | None = None,
     effort: float = 1.0,
     threads: int = 1,
+    progress: bool | None = None,
 ) -> Solution:
     """Find the best two-layer ReLU network of any width, with a certificate of its gap.
 
@@ -46,7 +36,10 @@ def solve(
         tol: The relative gap to reach.
         time_limit: Seconds after which to return the best so far. Without it the result repeats exactly.
         effort: A factor on the counted work that applies when there is no ``time_limit``.
-        threads: The number of threads for the search.
+        threads: The number of threads for the search. The result does not depend on it.
+        progress: Show the gap on standard error always, never, or by default once a solve has taken five seconds.
+
+    Ctrl-C returns the best so far, with ``stopped == "interrupted"``.
 
     Example:
         >>> solution = solve([-1, 0, 1], [1, 0, 1], lam=0)
@@ -54,7 +47,7 @@ def solve(
         ('optimal', 2.0)
     """
     problem = Problem(X, Y, lam, skip, penalize_bias)
-    return solve_problem(problem, tol=tol, time_limit=time_limit, effort=effort, threads=threads)
+    return solve_problem(problem, tol=tol, time_limit=time_limit, effort=effort, threads=threads, progress=progress)
 
 
 def certify(
@@ -69,6 +62,7 @@ def certify(
     time_limit: float | None = None,
     effort: float = 1.0,
     threads: int = 1,
+    progress: bool | None = None,
 ) -> Certificate:
     """Say how far ``network`` is from the global optimum, by solving the problem from its neurons.
 
@@ -81,7 +75,7 @@ def certify(
     # The bound must be much tighter than tol, or a gap near tol could not be decided.
     bound_tol = min(1e-6, as_number(tol, "tol") / 10)
     solution = solve_problem(
-        problem, tol=bound_tol, start=network, time_limit=time_limit, effort=effort, threads=threads
+        problem, tol=bound_tol, start=network, time_limit=time_limit, effort=effort, threads=threads, progress=progress
     )
     return solution.judge(network, tol)
 
@@ -94,45 +88,37 @@ def solve_problem(
     time_limit: float | None = None,
     effort: float = 1.0,
     threads: int = 1,
+    progress: bool | None = None,
 ) -> Solution:
     """``solve`` for a ``Problem``, beginning with the neurons of ``start`` if it is given."""
-    tol, effort = as_number(tol, "tol"), as_number(effort, "effort")
-    time_limit = None if time_limit is None else as_number(time_limit, "time_limit")
-    reduction = Reduction(problem)
-    geometry = reduction.geometry
-    neurons = np.zeros((0, geometry.points.shape[1]))
-    if start is not None:
-        problem.check(start)
-        neurons = reduction.frame.from_user(start.W, start.b)
-    exact = exact_search(geometry)
-    budget = Budget(effort * (_INEXACT_WORK if exact is None else _EXACT_WORK), time_limit)
-    generation = Generation(reduction, Pricer(geometry, exact, budget), budget, neurons)
+    return Solver(Options(tol, time_limit, effort, threads, progress)).solve(problem, start)
 
-    if not reduction.labels.any():
-        fit = evaluate(reduction, neurons[:0], reduction.labels[:0])
-    elif problem.lam == 0:
-        fit = interpolate(generation, 0.8 * tol)
-    else:
-        generation.run(reduction.labels, reduction.ridge, 0.8 * tol)
-        fit = fit_outputs(reduction, generation.neurons, generation.weights)
-    proof = generation.proof
-    fit = thin(reduction, fit, proof.bound / (1 - min(0.9 * tol, 0.5)))
 
-    network = reduction.network(fit.neurons, fit.outputs)
-    if problem.lam == 0 and math.isinf(problem.objective(network)):
-        raise ValueError(
-            "no network interpolates these labels in float64, because points with different labels are too close "
-            "for their distance from the origin; use lam > 0, or centre X and merge those points"
-        )
-    unjudged = Certificate(
-        objective=math.inf,
-        lower_bound=proof.bound * reduction.unit,
-        best_objective=math.inf,
-        gap=math.inf,
-        tol=tol,
-        dual=reduction.user_dual(proof.dual),
-        sigma=proof.sigma,
-        method=proof.method,
-        problem=state_problem(problem),
-    )
-    return Solution(network, judge(problem, network, unjudged, tol), problem)
+def solve_path(
+    X: ArrayLike,
+    Y: ArrayLike,
+    lams: Iterable[float],
+    *,
+    skip: bool = True,
+    penalize_bias: bool = False,
+    tol: float = 1e-6,
+    time_limit: float | None = None,
+    effort: float = 1.0,
+    threads: int = 1,
+    progress: bool | None = None,
+) -> list[Solution]:
+    """Return a solution for each of ``lams``, in their order, solving from the largest down, each from the last.
+
+    ``time_limit`` and ``effort`` apply to each λ. After an interrupt the list lacks the values that were not begun.
+    """
+    if not isinstance(lams, Iterable):
+        raise ValueError(f"lams must be a sequence of numbers, not {lams!r}; for one value call solve")
+    problems = [Problem(X, Y, lam, skip, penalize_bias) for lam in lams]
+    solver, start = Solver(Options(tol, time_limit, effort, threads, progress)), None
+    solutions = {}
+    for index in sorted(range(len(problems)), key=lambda index: -problems[index].lam):
+        solutions[index] = solver.solve(problems[index], start)
+        start = solutions[index].network
+        if solutions[index].stopped == "interrupted":
+            break
+    return [solutions[index] for index in sorted(solutions)]

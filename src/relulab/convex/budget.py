@@ -2,13 +2,19 @@
 
 import time
 
+# Work is counted in flops of dense linear algebra, of which one core does about this many a second.
+WORK_PER_SECOND = 2e10
+
+
+class OutOfTime(Exception):
+    """The time limit passed in the middle of a search."""
+
 
 class Budget:
-    """Work is counted in flops of dense linear algebra, of which one core does about 2e10 a second."""
-
     def __init__(self, work: float, time_limit: float | None = None) -> None:
-        self.work, self.spent = work, 0.0
-        self._time_limit, self._started = time_limit, time.perf_counter()
+        self.work = work if time_limit is None else time_limit * WORK_PER_SECOND
+        self.spent, self.timed = 0.0, time_limit is not None
+        self._started = time.perf_counter()
 
     def spend(self, work: float) -> None:
         self.spent += work
@@ -16,10 +22,16 @@ class Budget:
     @property
     def used(self) -> float:
         """The share of the budget that is gone."""
-        if self._time_limit is None:
-            return self.spent / self.work
-        return (time.perf_counter() - self._started) / self._time_limit
+        return ((time.perf_counter() - self._started) * WORK_PER_SECOND if self.timed else self.spent) / self.work
+
+    @property
+    def remaining(self) -> float:
+        return (1 - self.used) * self.work
 
     @property
     def exhausted(self) -> bool:
         return self.used >= 1
+
+    def check_clock(self) -> None:
+        if self.timed and self.exhausted:
+            raise OutOfTime

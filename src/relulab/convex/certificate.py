@@ -28,6 +28,7 @@ class Certificate:
         sigma: An upper bound on ‖Θᵀφ‖ over the outputs φ of all unit neurons.
         method: How ``sigma`` was proved.
         problem: n, d, T, lam, skip, penalize_bias and a digest of the data.
+        graph: For the graph bound, a row (i, j, weight) for each edge of the graph that proves ``sigma``.
     """
 
     objective: float
@@ -39,6 +40,7 @@ class Certificate:
     sigma: float
     method: str
     problem: dict[str, Any]
+    graph: Array | None = field(default=None, repr=False)
 
     @property
     def status(self) -> str:
@@ -71,6 +73,7 @@ class Certificate:
             "method": self.method,
             "sigma": self.sigma,
             "dual": self.dual.tolist(),
+            "graph": None if self.graph is None else self.graph.tolist(),
         }
 
     def save(self, path: PathLike) -> None:
@@ -91,6 +94,7 @@ class Certificate:
                 sigma=float(stored["sigma"]),
                 method=str(stored["method"]),
                 problem=dict(stored["problem"]),
+                graph=None if stored["graph"] is None else as_matrix(stored["graph"], "graph"),
             )
         except KeyError as error:
             raise ValueError(f"{path} is a damaged certificate: it lacks {error}; certify again") from None

@@ -60,9 +60,10 @@ class InputFrame:
         return weights, biases.astype(np.float64)
 
     def from_user(self, W: Array, b: Array) -> Array:
+        """Return neurons (K, m), of any norm, whose outputs are those of W and b over ``scale``."""
         if not self.geometry.free_bias:
-            return self.geometry.normalise(np.column_stack([W, b]) @ self.axes)
-        return self.geometry.normalise(np.column_stack([W @ self.axes, (b + W @ self.origin) / self.scale]))
+            return np.column_stack([W, b]) @ self.axes
+        return np.column_stack([W @ self.axes, (b + W @ self.origin) / self.scale])
 
 
 class FreeColumns:

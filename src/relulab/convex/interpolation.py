@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from relulab.arrays import Array
 from relulab.convex.fits import Fit, evaluate, fit_outputs
-from relulab.convex.generation import Generation
+from relulab.convex.generation import Generation, Support
 from relulab.convex.reduction import Reduction
 from relulab.convex.weights import output_weights
 
@@ -17,10 +16,10 @@ def interpolate(generation: Generation, tol: float) -> Fit:
     reduction = generation.reduction
     labels = reduction.labels
     dual, ridge, accuracy = np.zeros_like(labels), 1e-2, 1e-2
-    best = evaluate(reduction, generation.neurons, np.zeros((0, labels.shape[1])))
+    best = Fit(generation.support.neurons[:0], labels[:0], np.inf)
     for _ in range(_STAGES):
         previous, dual = dual, generation.run(labels + ridge * dual, ridge, max(accuracy, tol / 4))
-        fit = fit_outputs(reduction, generation.neurons, generation.weights)
+        fit = fit_outputs(reduction, generation.support.neurons, generation.support.weights)
         best = min(best, fit, key=lambda candidate: candidate.value)
         closed = generation.proof.bound >= (1 - tol) * best.value
         if closed or generation.budget.exhausted:
@@ -31,16 +30,17 @@ def interpolate(generation: Generation, tol: float) -> Fit:
         if unsettled > 1e-11:
             ridge = max(ridge / (10 if unsettled > 1e-4 else 3), _SMALLEST_RIDGE)
     if not closed:
-        outputs = output_weights(reduction.features(generation.neurons), labels, ridge, generation.weights)
-        best = min(_complete(reduction, generation.neurons, outputs), best, key=lambda candidate: candidate.value)
+        best = min(complete(reduction, generation.support, ridge), best, key=lambda candidate: candidate.value)
     return best
 
 
-def _complete(reduction: Reduction, neurons: Array, outputs: Array) -> Fit:
-    """Fit what is left by connecting the dots along one direction, which any distinct points allow."""
+def complete(reduction: Reduction, support: Support, ridge: float) -> Fit:
+    """Fit what the ridge fit leaves by connecting the dots along one direction, which any distinct points allow."""
     geometry = reduction.geometry
     points = geometry.points
-    residual = reduction.labels - reduction.features(neurons) @ outputs
+    neurons, features = support.neurons, reduction.features(support.neurons)
+    outputs = output_weights(features, reduction.labels, ridge, support.weights)
+    residual = reduction.labels - features @ outputs
     # The linear form that is 1 on every point moves a kink along the direction.
     constant = np.linalg.lstsq(points, np.ones(len(points)))[0]
     fits = []

@@ -6,11 +6,13 @@ from scipy.optimize import linprog
 from relulab.arrays import Array
 from relulab.convex.coordinates import Geometry
 from relulab.convex.fits import fit_outputs
-from relulab.convex.pricing import exact_search
 from relulab.convex.reduction import Reduction
+from relulab.convex.search.choice import exact_search
+from relulab.convex.search.workers import Workers
 from relulab.convex.solution import Solution
 
 _PROBES = 400
+_MAX_SEARCH_WORK = 1e12
 _MAX_POINTS_FOR_PAIRS = 400
 
 
@@ -44,8 +46,7 @@ def _other_optima(solution: Solution, probes: Array, random: np.random.Generator
     problem, certificate, network = solution.problem, solution.certificate, solution.network
     reduction = Reduction(problem)
     dual = reduction.reduced_dual(certificate.dual) / certificate.sigma
-    own = reduction.frame.from_user(network.W, network.b)
-    own_outputs = reduction.reduced_outputs(network.V)
+    own, own_outputs = reduction.reduced_network(network)
     others = _tight_neurons(reduction.geometry, dual, 1 - np.sqrt(certificate.tol))
     responses = reduction.features(others).T @ dual
     neurons, directions = np.vstack([own, others]), np.vstack([own_outputs, responses])
@@ -86,7 +87,7 @@ def _other_optima(solution: Solution, probes: Array, random: np.random.Generator
 def _tight_neurons(geometry: Geometry, dual: Array, floor: float) -> Array:
     """Return the peaks with values above ``floor``, and such neurons on plateaus, where a search keeps only one."""
     points = np.unique(geometry.points, axis=0)
-    search = exact_search(geometry)
+    search = exact_search(geometry, dual.shape[1], _MAX_SEARCH_WORK, Workers())
     candidates = [np.zeros((0, points.shape[1])) if search is None else search.peaks(dual, floor).neurons]
     if points.shape[1] == 2:
         candidates.append(points[:, ::-1] * [1, -1])

@@ -1,19 +1,21 @@
 """Which neurons to add next, and what can be proved about all the others."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 
 from relulab.arrays import Array
-from relulab.convex.budget import Budget
+from relulab.convex.budget import Budget, OutOfTime
 from relulab.convex.coordinates import Geometry
 from relulab.convex.search import spectral
 from relulab.convex.search.ascent import ascend
-from relulab.convex.search.line import LineSearch
-from relulab.convex.search.plane import PlaneSearch
 from relulab.convex.search.protocol import ExactSearch, Peaks
+from relulab.convex.search.workers import Workers
 
 _FRESH_SITES = 24
+# An exact search up to this much work is cheaper than being clever.
+_CHEAP_SEARCH = 2e8
 
 
 @dataclass(frozen=True)
@@ -26,33 +28,50 @@ class Price:
     method: str
 
 
-def exact_search(geometry: Geometry) -> ExactSearch | None:
-    if geometry.dimension == 1 and geometry.free_bias:
-        return LineSearch(geometry)
-    if geometry.dimension == 2:
-        return PlaneSearch(geometry)
-    return None
-
-
 class Pricer:
-    def __init__(self, geometry: Geometry, exact: ExactSearch | None, budget: Budget) -> None:
-        self._geometry, self._exact, self._budget = geometry, exact, budget
+    """Climbs from the neurons in use and from random ones, and calls the exact search, if any, when that pays."""
+
+    def __init__(self, geometry: Geometry, exact: ExactSearch | None, budget: Budget, workers: Workers) -> None:
+        self._geometry, self.exact, self._budget, self._workers = geometry, exact, budget, workers
         self._random = np.random.default_rng(0)
         # Neurons are near each other when their pre-activations on the data are.
         self._metric = np.linalg.qr(geometry.points, mode="r").T
+        self._spent_at_last_exact = 0.0
+        self._promising = np.zeros((0, geometry.points.shape[1]))
 
-    def price(self, dual: Array, neurons: Array) -> Price:
-        """Look for neurons with a value above 1, given those in use."""
+    def price(self, dual: Array, neurons: Array, would_close: Callable[[float], bool]) -> Price:
+        """Look for neurons with values above 1. ``would_close`` says if a best value would end the solve."""
         sites = np.vstack([neurons, self._random_neurons(_FRESH_SITES)])
-        if self._exact is not None:
-            peaks = self._exact.peaks(dual, 1.0)
-            self._budget.spend(self._exact.work(dual.shape[1]))
-            sigma, method = peaks.values.max(initial=1.0), self._exact.name
-        else:
-            peaks, work = ascend(self._geometry, dual, sites, 20 + 4 * self._geometry.dimension)
-            self._budget.spend(work)
-            sigma, method = spectral.spectral_bound(self._geometry, dual), spectral.NAME
-        return Price(self._spread(peaks, sites), peaks.values.max(initial=1.0), sigma, method)
+        peaks = Peaks(neurons[:0], np.zeros(0))
+        exact_work = np.inf if self.exact is None else self.exact.work(dual.shape[1])
+        try:
+            if exact_work > _CHEAP_SEARCH:
+                peaks = self._climb(dual, np.vstack([sites, self._promising, self._shaken(neurons)]))
+                if self.exact is None and would_close(peaks.best):
+                    peaks = peaks.join(self._climb(dual, self._random_neurons(2000)))
+            if self.exact is not None and self._exact_is_due(exact_work, would_close(peaks.best)):
+                peaks = peaks.join(self.exact.peaks(dual, 1.0))
+                self._budget.spend(exact_work)
+                self._spent_at_last_exact = self._budget.spent
+                return Price(self._spread(peaks, sites), peaks.best, peaks.best, self.exact.name)
+        except OutOfTime:
+            pass
+        sigma = spectral.spectral_bound(self._geometry, dual)
+        return Price(self._spread(peaks, sites), peaks.best, sigma, spectral.NAME)
+
+    def _exact_is_due(self, work: float, looks_closed: bool) -> bool:
+        """Search exactly to confirm a solve that looks done, or once the other work has cost twice as much."""
+        budget = self._budget
+        if work <= _CHEAP_SEARCH:
+            return True
+        since = budget.spent - self._spent_at_last_exact
+        last_chance = budget.remaining < 3 * work and since > work / 2
+        return work < budget.remaining and (looks_closed or since > 2 * work or last_chance)
+
+    def _climb(self, dual: Array, starts: Array) -> Peaks:
+        peaks, work = ascend(self._geometry, dual, starts, self._workers)
+        self._budget.spend(work)
+        return peaks
 
     def _random_neurons(self, count: int) -> Array:
         """Return unit neurons whose hyperplanes pass through random points."""
@@ -62,14 +81,20 @@ class Pricer:
         neurons -= through * (np.sum(neurons * through, axis=1) / np.sum(through**2, axis=1))[:, None]
         return self._geometry.normalise(neurons)
 
+    def _shaken(self, neurons: Array) -> Array:
+        """Return each neuron moved a little, since a hill has many small peaks."""
+        sizes = 10 ** self._random.uniform(-2, -0.3, (len(neurons), 1)) / np.sqrt(neurons.shape[1])
+        return self._geometry.normalise(neurons + sizes * self._random.standard_normal(neurons.shape))
+
     def _spread(self, peaks: Peaks, sites: Array) -> Array:
         """Keep the best peak near each site: the highest peaks alone would all stand on one hill."""
-        order = np.argsort(-peaks.values, kind="stable")[: np.count_nonzero(peaks.values > 1)]
-        candidates = peaks.neurons[order]
+        order = np.argsort(-peaks.values, kind="stable")[: np.count_nonzero(peaks.values > 1 + 1e-12)]
+        candidates = peaks.neurons[order[:20_000]]
         if len(sites) == 0:
             return candidates
         directions = sites @ self._metric
         directions /= np.linalg.norm(directions, axis=1, keepdims=True)
         closeness = candidates @ self._metric @ directions.T
         nearest = np.argmax(np.abs(closeness) if self._geometry.symmetric else closeness, axis=1)
-        return candidates[np.sort(np.unique(nearest, return_index=True)[1])]
+        self._promising = candidates[np.sort(np.unique(nearest, return_index=True)[1])]
+        return self._promising

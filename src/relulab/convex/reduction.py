@@ -50,8 +50,16 @@ class Reduction:
     def reduced_dual(self, dual: Array) -> Array:
         return self._own_tasks(dual) * self.frame.scale
 
-    def reduced_outputs(self, V: Array) -> Array:
-        return self._own_tasks(V) * (self.frame.scale / self._label_scale)
+    def reduced_network(self, network: Network) -> tuple[Array, Array]:
+        """Return the unit neurons (K, m) and output weights (K, T) of the neurons that vary on the data."""
+        neurons = self.frame.from_user(network.W, network.b)
+        norms = np.linalg.norm(neurons[:, : self.geometry.dimension], axis=1, keepdims=True)
+        varies = (np.ptp(self.geometry.outputs(neurons), axis=0) > 0) & (norms[:, 0] > 1e-150)
+        neurons, outputs = neurons[varies] / norms[varies], self._own_tasks(network.V[varies]) * norms[varies]
+        if self.geometry.free_bias:
+            # A bias that switches a neuron on everywhere only adds a constant, and would cost digits.
+            neurons[:, -1] -= np.maximum((self.geometry.points @ neurons.T).min(axis=0), 0.0)
+        return neurons, outputs * (self.frame.scale / self._label_scale)
 
     def network(self, neurons: Array, outputs: Array) -> Network:
         """Return the user's network with these neurons and output weights (K, T), and the best free terms."""

@@ -13,11 +13,16 @@ from relulab.problem import Problem
 
 @dataclass(frozen=True, eq=False)
 class Solution:
-    """The best network found for ``problem``, and its certificate. Its neurons have unit input weights."""
+    """The best network found for ``problem``, and its certificate. Its neurons have unit input weights.
+
+    ``stopped`` says why the solve ended: "closed" (the gap is within tol), "work limit", "time limit", "interrupted",
+    or "stalled" (no better neuron was found, or rounding allows no smaller gap).
+    """
 
     network: Network
     certificate: Certificate
     problem: Problem
+    stopped: str = "closed"
 
     def judge(self, network: Network, tol: float = 1e-3) -> Certificate:
         """Certify ``network`` with this solution's bound, without solving again."""

@@ -3,6 +3,7 @@
 Here K(η) = Σ η_k φ_k φ_kᵀ. The minimum equals that of ‖Y − ΦV‖² / (2 · ridge) + Σ ‖v_k‖, with η_k = ‖v_k‖.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -27,7 +28,14 @@ class WeightFit:
     work: float
 
 
-def optimise_weights(features: Array, labels: Array, ridge: float, start: Array, tolerance: float) -> WeightFit:
+def optimise_weights(
+    features: Array,
+    labels: Array,
+    ridge: float,
+    start: Array,
+    tolerance: float,
+    should_stop: Callable[[], bool] = lambda: False,
+) -> WeightFit:
     """Optimise η from ``start`` until ‖Θᵀφ_k‖ is within ``tolerance`` of 1 where η_k > 0, and not above elsewhere.
 
     ``features`` is (n, K) and ``labels`` is (n, T). One QR costs O(n(K + T)²); no step after it depends on n.
@@ -44,7 +52,7 @@ def optimise_weights(features: Array, labels: Array, ridge: float, start: Array,
         norms = np.sqrt(np.einsum("kt,kt->k", responses, responses))
         error = np.where(point.weights > 0, np.abs(norms - 1), norms - 1).max()
         whitened_dual = point.whitened_labels
-        if error <= tolerance or steps == _MAX_STEPS:
+        if error <= tolerance or steps == _MAX_STEPS or (steps > 2 and should_stop()):
             break
         hessian = whitened.T @ whitened
         hessian *= responses @ responses.T

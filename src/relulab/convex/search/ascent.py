@@ -10,15 +10,23 @@ from numpy.typing import NDArray
 from relulab.arrays import Array
 from relulab.convex.coordinates import Geometry
 from relulab.convex.search.protocol import Peaks, compiled
+from relulab.convex.search.workers import Workers
+
+_STARTS_PER_TASK = 32
 
 
-def ascend(geometry: Geometry, dual: Array, starts: Array, max_steps: int) -> tuple[Peaks, float]:
+def ascend(geometry: Geometry, dual: Array, starts: Array, workers: Workers) -> tuple[Peaks, float]:
     """Climb from each unit neuron of ``starts`` (K, m). Return where they end, and the work in flops."""
-    neurons, values = starts.copy(), np.empty(len(starts))
+    neurons, values = starts.copy(), np.zeros(len(starts))
     columns, tasks = np.ascontiguousarray(geometry.points.T), np.ascontiguousarray(dual.T)
-    steps = _climb_all(columns, tasks, geometry.dimension, neurons, values, max_steps)
     (n, m), T = geometry.points.shape, len(tasks)
-    return Peaks(neurons, values), steps * (12.0 * n * (m + T + 10) + 30.0 * m**2 + 2e4)
+
+    def climb(first: int) -> int:
+        rows = slice(first, first + _STARTS_PER_TASK)
+        return _climb_all(columns, tasks, geometry.dimension, neurons[rows], values[rows], 20 + 4 * m)
+
+    steps = sum(workers.map(climb, range(0, len(starts), _STARTS_PER_TASK)))
+    return Peaks(neurons, values), steps * (12.0 * n * (m + T + 10) + 30.0 * m**2 + 1e4)
 
 
 @compiled
@@ -46,7 +54,7 @@ def _climb_all(columns: Array, tasks: Array, dimension: int, neurons: Array, val
             _project(tasks, scratch, response)
             value = np.sqrt(_dot(response, response))
             values[start] = value
-            if value == 0 or step == max_steps:
+            if value < 1e-6 or step == max_steps:
                 break
             _combine(tasks, response, pull)
             for point in range(n):
@@ -67,12 +75,16 @@ def _climb_all(columns: Array, tasks: Array, dimension: int, neurons: Array, val
             cross, square = _dot(neuron[:dimension], gradient), _dot(gradient[:dimension], gradient)
             length, stopper = _line_search(tasks, height, rate, response, change, cross, square, scratch, waiting)
             norm = np.sqrt(max(1 + length * (2 * cross + length * square), 0.0))
-            if norm < 1e-6 or (length == 0 and stopper < 0):
+            if norm < 1e-3 or (length == 0 and stopper < 0):
                 break
             for axis in range(m):
                 neuron[axis] = (neuron[axis] + length * gradient[axis]) / norm
             for point in range(n):
                 height[point] = (height[point] + length * rate[point]) / norm
+            # Beyond the last point the value is flat in a free bias, which could drift for ever.
+            if abs(neuron[-1]) > 4 * m:
+                values[start] = 0.0
+                break
             if stopper >= 0 and count < m - 1:
                 count = _pin(columns, stopper, pins, basis, triangle, count)
     return steps

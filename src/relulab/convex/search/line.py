@@ -18,6 +18,9 @@ class LineSearch:
     def work(self, tasks: int) -> float:
         return 200.0 * len(self._x) * tasks
 
+    def memory(self, tasks: int) -> float:
+        return 32.0 * len(self._x) * tasks
+
     def peaks(self, dual: Array, floor: float) -> Peaks:
         neurons, values = [], []
         for facing in self._facings:

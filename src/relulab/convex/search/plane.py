@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from relulab.arrays import Array
 from relulab.convex.coordinates import Geometry
 from relulab.convex.search.protocol import Peaks, compiled
+from relulab.convex.search.workers import Workers
 
 _CACHED_ORDER_BYTES = 400_000_000
-_BLOCK_ENTRIES = 1_000_000
+_BLOCK_ENTRIES = 100_000
 _PEAKS_PER_ANCHOR = 4
 
 
@@ -21,8 +22,8 @@ class PlaneSearch:
 
     name = "exact sweep of the plane"
 
-    def __init__(self, geometry: Geometry) -> None:
-        self._geometry = geometry
+    def __init__(self, geometry: Geometry, workers: Workers) -> None:
+        self._geometry, self._workers = geometry, workers
         self._points = np.ascontiguousarray(geometry.points[:, :2])
         self._anchors = np.unique(self._points, axis=0) if geometry.free_bias else np.zeros((1, 2))
         self._sides = 1 if geometry.symmetric else 2
@@ -34,12 +35,18 @@ class PlaneSearch:
         sorting = 1000.0 * max(0, self._events - _CACHED_ORDER_BYTES // 4)
         return self._events * self._sides * (300.0 + 20 * tasks) + sorting
 
+    def memory(self, tasks: int) -> float:
+        return min(4.0 * self._events, _CACHED_ORDER_BYTES) + 24.0 * len(self._points) * tasks * self._workers.threads
+
     def peaks(self, dual: Array, floor: float) -> Peaks:
         capacity = max(_PEAKS_PER_ANCHOR, 2000 // len(self._anchors))
         found = np.zeros((len(self._anchors), capacity, 3))
-        for start in range(0, len(self._anchors), self._block):
+
+        def sweep(start: int) -> None:
             rows = slice(start, start + self._block)
             _sweep(self._points, self._anchors[rows], self._order(start), dual, self._sides, floor**2, found[rows])
+
+        self._workers.map(sweep, range(0, len(self._anchors), self._block))
         anchor, slot = np.nonzero(found[:, :, 0])
         neurons = found[anchor, slot, 1:]
         if self._geometry.free_bias:
@@ -51,7 +58,7 @@ class PlaneSearch:
             return self._orders[start]
         angles = _crossing_angles(self._points, self._anchors[start : start + self._block])
         order = np.argsort(angles, axis=1).astype(np.int32)
-        if (len(self._orders) + 1) * order.nbytes <= _CACHED_ORDER_BYTES:
+        if 4 * start * len(self._points) < _CACHED_ORDER_BYTES:
             self._orders[start] = order
         return order
 

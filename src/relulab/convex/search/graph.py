@@ -1,0 +1,148 @@
+"""An upper bound on the best neuron's value from a weighted graph on the points, for any dimension.
+
+A neuron outputs (t + |t|)/2 with t = Xw + b, and along every edge |t| changes no more than t does. So if Θ is the
+divergence of a flow √weight · G, then ‖Θᵀ|t|‖ ≤ ‖G‖₂ ‖√weight · ΔX‖₂. The spectral bound is the case of the complete
+graph with equal weights. Here the weights and the flow, and with them Θ, are tuned for the best lower bound.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+from scipy.optimize import minimize
+from scipy.spatial import KDTree
+
+from relulab.arrays import EPS, Array
+from relulab.convex.reduction import Reduction
+from relulab.convex.search.spectral import spectral_bound
+
+NAME = "graph bound"
+_MAX_EDGES, _MAX_UNKNOWNS = 30_000, 150_000
+# The spectral norms are smoothed to Schatten norms of twice these orders, in turn.
+_ORDERS = (2, 8, 32, 128)
+_MAX_STEPS = 600
+
+
+@dataclass(frozen=True)
+class GraphProof:
+    """A dual matrix (n, T), a bound on its best neuron's value, and rows (i, j, weight) of the graph behind it."""
+
+    dual: Array
+    sigma: float
+    graph: Array
+
+
+def graph_proof(reduction: Reduction, share_spent: Callable[[float], float]) -> GraphProof:
+    """Tune a proof. ``share_spent`` is told the work of each step, and answers with the share of the budget gone."""
+    flows = _Flows(reduction)
+    unknowns = flows.start()
+    for stage, order in enumerate(_ORDERS, start=1):
+
+        def watch(_: Array, limit: float = stage / len(_ORDERS)) -> None:
+            if share_spent(flows.work) >= limit:
+                raise StopIteration
+
+        options = {"maxiter": _MAX_STEPS, "ftol": 1e-7, "gtol": 0, "maxcor": 6}
+        unknowns = minimize(flows.loss, unknowns, (order,), "L-BFGS-B", True, callback=watch, options=options).x
+    return flows.proof(unknowns)
+
+
+class _Flows:
+    """The unknowns are a row per edge: √weight in units of one over the edge's length, then the flow G."""
+
+    def __init__(self, reduction: Reduction) -> None:
+        self.reduction = reduction
+        geometry = reduction.geometry
+        inputs = geometry.points[:, : geometry.dimension]
+        n, tasks = reduction.labels.shape
+        self.edges = _near_pairs(inputs, min(_MAX_EDGES, _MAX_UNKNOWNS // (1 + tasks)) // n)
+        count = len(self.edges)
+        self.difference = sparse.csr_array((np.tile([1.0, -1.0], count), self.edges.ravel(), 2 * np.arange(count + 1)))
+        self.difference.resize(count, n)
+        self.divergence = self.difference.T.tocsr()
+        self.steps = self.difference @ inputs
+        self.free_steps = self.difference @ reduction.free.basis[:, 1:]
+        lengths = np.linalg.norm(self.steps, axis=1)
+        self.units = 1 / (lengths + 0.1 * lengths.mean())
+        self.work = 3e6 + count * (tasks + 1) * 2500.0 + count * inputs.shape[1] * (300.0 + 10 * inputs.shape[1])
+
+    def start(self) -> Array:
+        flow = self.units[:, None] * (self.difference @ self.reduction.labels)
+        return np.column_stack([np.ones(len(flow)), flow / np.sqrt(np.mean(flow**2))]).ravel()
+
+    def loss(self, unknowns: Array, order: int) -> tuple[float, Array]:
+        """Return minus the logarithm of the smoothed lower bound, and its gradient."""
+        labels, ridge = self.reduction.labels, self.reduction.ridge
+        roots, given = self._split(unknowns)
+        free, steps = roots * self.free_steps, roots * self.steps
+        inverse = np.linalg.pinv(free.T @ free, hermitian=True)
+        removed = inverse @ (free.T @ given)
+        flow = given - free @ removed
+        dual = self.divergence @ (roots * flow)
+
+        flow_norm, by_flow = _smooth_norm(flow, order)
+        step_norm, by_steps = _smooth_norm(steps, order)
+        sigma, by_flow, by_steps = flow_norm * step_norm / 2, by_flow * (step_norm / 2), by_steps * (flow_norm / 2)
+        if not self.reduction.geometry.symmetric:
+            linear_norm, by_linear = _smooth_norm(steps.T @ flow, order)
+            sigma += linear_norm / 2
+            by_flow, by_steps = by_flow + steps @ by_linear / 2, by_steps + flow @ by_linear.T / 2
+
+        correlation, curvature = np.vdot(dual, labels), ridge * np.vdot(dual, dual)
+        if not correlation > 0:
+            return 1e3, np.zeros_like(unknowns)
+        scale = 1 / max(sigma, curvature / correlation)
+        bound = scale * (correlation - scale * curvature / 2)
+        by_sigma = -(scale**2) * (correlation - scale * curvature)
+        along_edges = self.difference @ (scale * labels - scale**2 * ridge * dual)
+        by_flow = by_sigma * by_flow + roots * along_edges
+        shift = inverse @ (free.T @ by_flow)
+        by_given = by_flow - free @ shift
+        by_roots = _row_dots(along_edges, flow) + by_sigma * _row_dots(by_steps, self.steps)
+        by_roots -= _row_dots(by_given, self.free_steps @ removed) + _row_dots(flow, self.free_steps @ shift)
+        return -float(np.log(bound)), np.column_stack([by_roots * self.units, by_given]).ravel() / -bound
+
+    def proof(self, unknowns: Array) -> GraphProof:
+        roots, flow = self._split(unknowns)
+        strengths = np.abs(roots[:, 0]) / self.units
+        used = strengths > 1e-3 * np.sqrt(np.mean(strengths**2))
+        roots, flow = roots * used[:, None], flow * used[:, None]
+        free, steps = roots * self.free_steps, roots * self.steps
+        flow = flow - free @ np.linalg.lstsq(free, flow)[0]
+        dual = self.divergence @ (roots * flow)
+        sigma = (np.linalg.norm(steps.T @ flow, 2) + np.linalg.norm(flow, 2) * np.linalg.norm(steps, 2)) / 2
+        # The flow is only nearly orthogonal to the free columns; the correction is bounded on its own.
+        exact = self.reduction.free.remove(self.reduction.free.remove(dual))
+        sigma = sigma * (1 + 1e6 * EPS) + spectral_bound(self.reduction.geometry, exact - dual)
+        return GraphProof(exact / sigma, 1.0, np.column_stack([self.edges[used], roots[used] ** 2]))
+
+    def _split(self, unknowns: Array) -> tuple[Array, Array]:
+        rows = unknowns.reshape(len(self.edges), -1)
+        return rows[:, :1] * self.units[:, None], rows[:, 1:]
+
+
+def _near_pairs(points: Array, neighbours: int) -> Array:
+    """Return the pairs (E, 2) that join each point to its nearest ones, and to one at random so that all connect."""
+    n = len(points)
+    nearest = KDTree(points).query(points, min(n, max(neighbours, 4) + 1), eps=0.5 if n > 5000 else 0)[1]
+    tour = np.random.default_rng(0).permutation(n)
+    pairs = np.column_stack([np.repeat(np.arange(n), nearest.shape[1]), nearest.ravel()])
+    pairs = np.sort(np.vstack([pairs, np.column_stack([tour[:-1], tour[1:]])]), axis=1)
+    return np.unique(pairs[pairs[:, 0] < pairs[:, 1]], axis=0)
+
+
+def _smooth_norm(matrix: Array, order: int) -> tuple[float, Array]:
+    """Return the Schatten norm of order 2·order, and its gradient."""
+    squares, vectors = np.linalg.eigh(matrix.T @ matrix)
+    top = max(squares[-1], 1e-300)
+    shares = np.maximum(squares / top, 0.0)
+    total = np.sum(shares**order)
+    if total == 0:
+        return 0.0, np.zeros_like(matrix)
+    norm = np.sqrt(top) * total ** (0.5 / order)
+    return float(norm), matrix @ ((vectors * (shares ** (order - 1) * norm / (top * total))) @ vectors.T)
+
+
+def _row_dots(left: Array, right: Array) -> Array:
+    return np.einsum("ek,ek->e", left, right)
