@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from relulab import convex, kernels
+    from relulab import convex, kernels, training
     from relulab.convex.api import certify, solve, solve_path
     from relulab.convex.certificate import Certificate
     from relulab.convex.solution import Solution
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_SUBPACKAGES = ("convex", "kernels")
+_SUBPACKAGES = ("convex", "kernels", "training")
 _HOMES = {
     "Certificate": "convex.certificate",
     "Network": "network",
@@ -45,6 +45,7 @@ __all__ = [
     "solve",
     "solve_path",
     "train",
+    "training",
 ]
 
 

@@ -44,10 +44,12 @@ class InputFrame:
         raw = np.hstack([X, ones]) if penalize_bias else X - self.origin
         self.scale = power_of_two(np.abs(raw).max())
         raw = raw / self.scale
-        self.axes = _row_space(raw, 0.0 if penalize_bias else EPS * np.abs(X).max() / self.scale)
+        # The origin is rounded, so it can lie off the flat that holds the points.
+        spanning = raw if penalize_bias else raw - raw.mean(axis=0)
+        self.axes = _row_space(spanning, 0.0 if penalize_bias else EPS * np.abs(X).max() / self.scale)
         points = raw @ self.axes
         # Whatever was cut, or lost in rotating, can add this much to a unit neuron's output at a point.
-        self.flattening = 2 * float(np.linalg.norm(raw - points @ self.axes.T, axis=1).max())
+        self.flattening = 2 * float(np.linalg.norm(spanning - spanning @ self.axes @ self.axes.T, axis=1).max())
         points = points if penalize_bias else np.hstack([points, ones])
         self.geometry = Geometry(np.ascontiguousarray(points), free_bias=not penalize_bias, symmetric=skip)
 

@@ -61,7 +61,7 @@ class Generation:
 
             dual = reduction.free.remove(reduction.free.remove(fit.dual))
             gap_if = _Gap(float(np.vdot(dual, labels)), ridge * float(np.vdot(dual, dual)), fit.value, tol)
-            price = self._pricer.price(dual, self.support.neurons, gap_if.closes)
+            price = self._pricer.price(dual, self.support.neurons, gap_if.closes, stuck=idle >= _PATIENCE // 2)
             self._waiting = price.neurons
             self._offer(dual, price.sigma, price.method)
             self._report(fit.value)

@@ -39,7 +39,7 @@ class Pricer:
         self._spent_at_last_exact = 0.0
         self._promising = np.zeros((0, geometry.points.shape[1]))
 
-    def price(self, dual: Array, neurons: Array, would_close: Callable[[float], bool]) -> Price:
+    def price(self, dual: Array, neurons: Array, would_close: Callable[[float], bool], *, stuck: bool) -> Price:
         """Look for neurons with values above 1. ``would_close`` says if a best value would end the solve."""
         sites = np.vstack([neurons, self._random_neurons(_FRESH_SITES)])
         peaks = Peaks(neurons[:0], np.zeros(0))
@@ -49,7 +49,7 @@ class Pricer:
                 peaks = self._climb(dual, np.vstack([sites, self._promising, self._shaken(neurons)]))
                 if self.exact is None and would_close(peaks.best):
                     peaks = peaks.join(self._climb(dual, self._random_neurons(2000)))
-            if self.exact is not None and self._exact_is_due(exact_work, would_close(peaks.best)):
+            if self.exact is not None and self._exact_is_due(exact_work, stuck or would_close(peaks.best)):
                 peaks = peaks.join(self.exact.peaks(dual, 1.0))
                 self._budget.spend(exact_work)
                 self._spent_at_last_exact = self._budget.spent
@@ -60,7 +60,7 @@ class Pricer:
         return Price(self._spread(peaks, sites), peaks.best, sigma, spectral.NAME)
 
     def _exact_is_due(self, work: float, looks_closed: bool) -> bool:
-        """Search exactly to confirm a solve that looks done, or once the other work has cost twice as much."""
+        """Search exactly to confirm a solve that looks done or stuck, or once the other work has cost twice as much."""
         budget = self._budget
         if work <= _CHEAP_SEARCH:
             return True

@@ -53,7 +53,6 @@ def _climb_all(columns: Array, tasks: Array, dimension: int, neurons: Array, val
                 scratch[point] = max(height[point], 0.0)
             _project(tasks, scratch, response)
             value = np.sqrt(_dot(response, response))
-            values[start] = value
             if value < 1e-6 or step == max_steps:
                 break
             _combine(tasks, response, pull)
@@ -67,6 +66,7 @@ def _climb_all(columns: Array, tasks: Array, dimension: int, neurons: Array, val
             size = np.sqrt(_dot(gradient, gradient))
             if size < 1e-7 * value:
                 break
+            _remove_span(basis, count, gradient, triangle[-1])
             for axis in range(m):
                 gradient[axis] /= size
             _combine(columns, gradient, rate)
@@ -83,10 +83,18 @@ def _climb_all(columns: Array, tasks: Array, dimension: int, neurons: Array, val
                 height[point] = (height[point] + length * rate[point]) / norm
             # Beyond the last point the value is flat in a free bias, which could drift for ever.
             if abs(neuron[-1]) > 4 * m:
-                values[start] = 0.0
                 break
             if stopper >= 0 and count < m - 1:
                 count = _pin(columns, stopper, pins, basis, triangle, count)
+        # The heights were only updated along the way, and nearly dependent pins let them drift.
+        norm = np.sqrt(_dot(neuron[:dimension], neuron))
+        for axis in range(m):
+            neuron[axis] /= norm
+        _combine(columns, neuron, height)
+        for point in range(n):
+            scratch[point] = max(height[point], 0.0)
+        _project(tasks, scratch, response)
+        values[start] = np.sqrt(_dot(response, response)) if abs(neuron[-1]) <= 4 * m else 0.0
     return steps
 
 
@@ -183,6 +191,8 @@ def _pin(columns: Array, point: int, pins: NDArray[np.intp], basis: Array, trian
     size = np.sqrt(_dot(row, row))
     if size < 1e-7:
         return count
+    # A second pass keeps the basis orthogonal when pins are close together; the last row is never a pin's.
+    _remove_span(basis, count, row, triangle[-1])
     for axis in range(len(row)):
         row[axis] /= size
     pins[count], triangle[count, count] = point, size

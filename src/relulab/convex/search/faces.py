@@ -191,7 +191,7 @@ def _pop_lowest(walls: Bits, depth: int) -> int:
 
 @compiled
 def _restrict(frames: Array, depth: int, points: Array, point: int, anchor: bool, normal: Array) -> bool:
-    """Write the next depth's frame, for the subspace that keeps ``point`` on the hyperplane, if that is a smaller one."""
+    """Write the next depth's frame, for the subspace that keeps ``point`` on the hyperplane, if it is smaller."""
     m, width = frames.shape[1], frames.shape[2]
     last = m - depth - 1
     if anchor:

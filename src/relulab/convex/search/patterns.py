@@ -24,7 +24,7 @@ _ATTEMPTS = 3
 
 
 class Patterns(NamedTuple):
-    """A hash set. Row p of ``cells`` holds two bit sets: the active points, and the inactive ones on the cell's walls."""
+    """A hash set. A row of ``cells`` holds two bit sets: the active points, and the inactive ones that wall it in."""
 
     cells: Bits
     slots: NDArray[np.int32]
