@@ -2,14 +2,19 @@ PYTHON ?= python3
 CORES ?= all
 BIN := .venv/bin
 READY := .venv/.ready
+BENCH_READY := .venv/.bench-ready
 
-.PHONY: run test lint setup lock
+.PHONY: run test bench lint setup lock
 
 run: setup
 	$(BIN)/python -m snakemake --cores $(CORES) $(STUDY)
 
 test: lint
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
+
+# SUITES names some of benchmarks/suites, and TABLES the CSV files for the suite "tables".
+bench: $(BENCH_READY)
+	$(BIN)/python -m benchmarks $(SUITES) --tables $(TABLES)
 
 lint: setup
 	$(BIN)/ruff check .
@@ -26,6 +31,10 @@ $(READY): requirements.lock pyproject.toml
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --requirement requirements.lock
 	$(BIN)/python -m pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@
+
+$(BENCH_READY): benchmarks/requirements.lock $(READY)
+	$(BIN)/python -m pip install --quiet --constraint requirements.lock --requirement benchmarks/requirements.lock
 	touch $@
 
 # To add or upgrade a package, install it into .venv, try it, and then lock.

@@ -1,0 +1,1 @@
+"""Timings of relulab and its peers. Run them with `make bench`; docs/performance.md has the results."""

@@ -1,0 +1,45 @@
+"""Run the chosen suites, and print the hardware and a Markdown table for each."""
+
+import argparse
+import importlib
+import os
+import pkgutil
+
+from benchmarks import suites
+
+# These are read when the libraries load, so they are set before any is imported.
+THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMBA_NUM_THREADS")
+
+
+def main() -> None:
+    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    from benchmarks import harness
+
+    known = [module.name for module in pkgutil.iter_modules(suites.__path__)]
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"any of {', '.join(known)}; all by default")
+    parser.add_argument(
+        "--tables",
+        nargs="*",
+        default=[],
+        type=harness.table_argument,
+        metavar="CSV[:T]",
+        help="files for the suite 'tables', whose last T columns (1 by default) are the targets",
+    )
+    options = parser.parse_args()
+    for name in options.suites:
+        if name not in known:
+            parser.error(f"there is no suite {name!r}; choose from {', '.join(known)}")
+    if "tables" in options.suites and not options.tables:
+        parser.error("the suite 'tables' needs files; name them with --tables, or TABLES= for make")
+
+    print(harness.hardware())
+    for name in options.suites or [name for name in known if name != "tables" or options.tables]:
+        suite = importlib.import_module(f"benchmarks.suites.{name}")
+        print(f"\n## {name}\n\n{suite.__doc__}\n", flush=True)
+        for line in harness.markdown(suite.run(options)):
+            print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,30 @@
+"""The seeded problems that the suites share."""
+
+import numpy as np
+
+from relulab.convex.api import solve_problem
+from relulab.problem import Problem
+
+LAM = 1e-3
+
+
+def noisy_teacher(n, d, tasks):
+    """Return Gaussian points, labelled by ten shared neurons at unit variance plus noise of deviation 0.1."""
+    teacher, points, noise = np.random.default_rng(0).spawn(3)
+    W, b = teacher.standard_normal((10, d)) / np.sqrt(d), teacher.uniform(-1, 1, 10)
+    X = points.standard_normal((n, d))
+    Y = np.maximum(X @ W.T + b, 0) @ teacher.standard_normal((tasks, 10)).T
+    return Problem(X, Y / Y.std(axis=0) + 0.1 * noise.standard_normal((n, tasks)), LAM)
+
+
+def two_squares():
+    """Return the corners of two nested squares, labelled 1 inside and 0 outside, with 100 tasks of coin flips."""
+    corners = np.array([[1.0, 1.0], [-1.0, 1.0], [-1.0, -1.0], [1.0, -1.0]])
+    Y = np.vstack([np.repeat([1.0, 0.0], 4), np.random.default_rng(0).integers(0, 2, (100, 8))]).T
+    return Problem(np.vstack([corners / 2, corners]), Y, LAM, skip=False)
+
+
+def warm_up(d):
+    """Load the compiled code that a solve with ``d`` inputs uses: the exact search and the local one."""
+    solve_problem(noisy_teacher(10, min(d, 3), 2), progress=False)
+    solve_problem(noisy_teacher(30, 12, 2), effort=1e-3, progress=False)
