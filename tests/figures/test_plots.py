@@ -34,6 +34,21 @@ def test_each_gap_lies_in_its_cases_row_even_if_it_is_zero():
     assert ax.lines[0].get_xydata().tolist() == [[1e-3, -0.5], [1e-3, 0.5], [1e-2, 0.5], [1e-2, 1.5]]
 
 
+def test_close_gaps_get_whole_decades_and_no_minor_labels():
+    figure, ax = new_figure()
+    draw_gaps(ax, pd.DataFrame({"label": "a", "gap": [2e-2, 3e-2], "tol": 4e-2, "status": "optimal"}))
+    figure.draw_without_rendering()
+    np.testing.assert_allclose(ax.get_xlim(), [1e-2, 1e-1])
+    assert not any(label.get_text() for label in ax.get_xticklabels(minor=True))
+
+
+def test_many_dots_leave_the_map_visible():
+    _, axes = new_figure(3, 4)
+    draw_map(axes[0, 0], lambda points: points[:, 0], np.random.default_rng(0).random((300, 2)), resolution=2)
+    dots = axes[0, 0].collections[-1]
+    assert dots.get_sizes()[0] < 3 and dots.get_linewidths()[0] == 0
+
+
 def test_histories_name_each_group_once():
     _, ax = new_figure()
     draw_histories(ax, {"Adam": [([0, 1], [2, 1]), ([0, 1], [3, 1])]}, bound=0.5)

@@ -11,7 +11,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import Normalize
 from matplotlib.image import AxesImage
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import MaxNLocator, NullFormatter
 from numpy.typing import ArrayLike
 
 from relulab.arrays import Array
@@ -64,8 +64,11 @@ def draw_map(
     if np.ptp(values) > 1e-9 * np.abs(values).max():
         ax.contour(first, second, values, levels=8, colors="white", linewidths=0.4, linestyles="solid", alpha=0.55)
     fill: dict[str, Any] = {"color": INK} if y is None else {"c": np.ravel(y), "norm": norm, "cmap": COLOUR_MAP}
-    size = float(np.clip(2000 / len(X), 5, 28))
-    ax.scatter(X[:, 0], X[:, 1], s=size, edgecolors="white", linewidths=0.15 * size**0.5, zorder=3, **fill)
+    # Together the dots cover a few percent of the panel, however many they are; sizes are in square points.
+    panel = ax.bbox.width * ax.bbox.height * (72 / ax.figure.dpi) ** 2
+    size = float(np.clip(0.06 * panel / len(X), 1, 28))
+    ring = 0.15 * size**0.5 if size > 6 else 0
+    ax.scatter(X[:, 0], X[:, 1], s=size, edgecolors="white", linewidths=ring, zorder=3, **fill)
     ax.set(xlabel=labels[0], ylabel=labels[1], xlim=extent[:2], ylim=extent[2:])
     if colour_bar is not None:
         ax.figure.colorbar(image, ax=ax, label=colour_bar)
@@ -124,6 +127,11 @@ def draw_gaps(ax: Axes, gaps: pd.DataFrame) -> None:
     ax.plot(np.repeat(tolerances, 2), np.repeat(edges, 2)[1:-1], color=INK, ls="--", lw=1, label="tolerance")
     ax.set_yticks(range(len(labels)), [literal(label) for label in labels])
     ax.set(xscale="log", xlabel="certified relative gap", ylim=(edges[-1], edges[0]))
+    # Within one decade the minor ticks would get labels, which run into each other.
+    low, high = np.log10(ax.get_xlim())
+    if high - low < 3:
+        ax.set_xlim(10 ** np.floor(low), 10 ** np.ceil(high))
+    ax.xaxis.set_minor_formatter(NullFormatter())
     ax.grid(axis="x", color=SHADE, linewidth=0.5)
     wide = ax.bbox.width > 4 * ax.figure.dpi
     ax.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=4 if wide else 2, borderaxespad=0.1)

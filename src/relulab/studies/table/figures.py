@@ -68,7 +68,5 @@ def _draw_training(train: Path, gaps: pd.DataFrame, certificate: Certificate) ->
     runs = [(run["step"], run["shown"]) for _, run in history.groupby("seed")]
     draw_histories(left, {"one run per seed": runs}, ylabel=ylabel)
     draw_gaps(right, gaps.assign(label=gaps["network"].str.replace("_", " ")))
-    # Within less than a decade, the minor ticks get labels that run into each other.
-    low, high = right.get_xlim()
-    right.set(xlabel="certified gap", xlim=(low / 4, high * 4))
+    right.set_xlabel("certified gap")
     return figure
