@@ -121,12 +121,12 @@ def test_a_terminated_fit_does_not_exit_as_a_success():
 
 def test_progress_on_a_terminal_rewrites_one_line(capsys, monkeypatch):
     monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
-    fit(in_chunks(10), [Progress(delay=0)])
+    fit(in_chunks(10), [Progress(True)])
     shown = capsys.readouterr().err
     assert shown.startswith("\rstep 10 of 100, ") and "\rstep 100 of 100, " in shown
     assert shown.count("\n") == 1
 
 
-def test_progress_waits_for_its_delay(capsys):
-    fit(in_chunks(10), [Progress(delay=float("inf"))])
+def test_progress_can_be_turned_off(capsys):
+    fit(in_chunks(10), [Progress(False)])
     assert capsys.readouterr().err == ""

@@ -1,17 +1,13 @@
 """What watches an ensemble between Lightning steps."""
 
-import sys
-import time
 from datetime import timedelta
 from typing import Any
 
 import numpy as np
 import pytorch_lightning as pl
 
+from relulab.progress import StatusLine
 from relulab.training.ensemble import Ensemble
-
-_QUIET_SECONDS = 5.0
-_TERMINAL_INTERVAL, _LOG_INTERVAL = 0.5, 10.0
 
 
 class RefuseDivergence(pl.Callback):
@@ -31,45 +27,28 @@ class RefuseDivergence(pl.Callback):
 
 
 class Progress(pl.Callback):
-    """Report on standard error: one line that updates on a terminal, a line every ten seconds anywhere else.
+    """Report the step and the median objective on a ``StatusLine``, which says what ``enabled`` means."""
 
-    Nothing is shown for the first ``delay`` seconds.
-    """
-
-    def __init__(self, delay: float = _QUIET_SECONDS) -> None:
-        self._delay = delay
-        self._shown_width = 0
+    def __init__(self, enabled: bool | None = None) -> None:
+        self._enabled = enabled
+        self._status = StatusLine(False)
 
     def on_train_start(self, trainer: pl.Trainer, ensemble: Any) -> None:
-        self._terminal = sys.stderr.isatty()
-        self._started, self._first_step = time.monotonic(), int(ensemble.steps_done)
-        self._due = self._started + self._delay
+        self._status, self._first_step = StatusLine(self._enabled), int(ensemble.steps_done)
 
     def on_train_batch_end(self, trainer: pl.Trainer, ensemble: Any, *_: Any) -> None:
-        if time.monotonic() >= self._due and self._first_step < int(ensemble.steps_done) < ensemble.recipe.steps:
-            self._show(ensemble)
-            self._due = time.monotonic() + (_TERMINAL_INTERVAL if self._terminal else _LOG_INTERVAL)
+        done, steps = int(ensemble.steps_done), ensemble.recipe.steps
+        if self._status.due and self._first_step < done < steps:
+            left = self._status.elapsed * (steps - done) / (done - self._first_step)
+            self._status.show(f"{_state(ensemble)}, {timedelta(seconds=round(left))} left")
 
     def on_train_end(self, trainer: pl.Trainer, ensemble: Any) -> None:
-        if self._shown_width or self._delay == 0:
-            self._show(ensemble)
-            self._end_line()
+        self._status.finish(f"{_state(ensemble)}, took {timedelta(seconds=round(self._status.elapsed))}")
 
     def on_exception(self, *_: Any) -> None:
-        self._end_line()
+        self._status.finish()
 
-    def _show(self, ensemble: Ensemble) -> None:
-        done, steps = int(ensemble.steps_done), ensemble.recipe.steps
-        elapsed = time.monotonic() - self._started
-        if done < steps:
-            timing = f"{timedelta(seconds=round(elapsed * (steps - done) / max(1, done - self._first_step)))} left"
-        else:
-            timing = f"took {timedelta(seconds=round(elapsed))}"
-        line = f"step {done:,} of {steps:,}, median objective {np.median(ensemble.objectives()):.6g}, {timing}"
-        sys.stderr.write(f"\r{line:<{self._shown_width}}" if self._terminal else f"{line}\n")
-        sys.stderr.flush()
-        self._shown_width = len(line)
 
-    def _end_line(self) -> None:
-        if self._shown_width and self._terminal:
-            sys.stderr.write("\n")
+def _state(ensemble: Ensemble) -> str:
+    done, steps = int(ensemble.steps_done), ensemble.recipe.steps
+    return f"step {done:,} of {steps:,}, median objective {np.median(ensemble.objectives()):.6g}"

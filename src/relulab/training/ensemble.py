@@ -83,8 +83,10 @@ class Ensemble(pl.LightningModule):
 
     def history(self) -> pd.DataFrame:
         """Return the columns seed, step, loss, cost and objective, up to the current step."""
-        steps = [step for step in self.recorded_steps if step <= int(self.steps_done)]
-        loss, cost = self.records.numpy(force=True)[: len(steps)].T.reshape(2, -1)
+        done = int(self.steps_done)
+        steps = [step for step in self.recorded_steps if step < done] + [done]
+        records = np.concatenate([self.records.numpy(force=True)[: len(steps) - 1], self._measure()[None]])
+        loss, cost = records.T.reshape(2, -1)
         columns = {"seed": np.repeat(self.seeds, len(steps)), "step": np.tile(steps, len(self.seeds))}
         return pd.DataFrame({**columns, "loss": loss, "cost": cost, "objective": loss + self.layout.problem.lam * cost})
 

@@ -1,7 +1,7 @@
 """Train two-layer ReLU networks with weight decay."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -9,13 +9,14 @@ import pytorch_lightning as pl
 import torch
 from numpy.typing import ArrayLike
 
+from relulab.arrays import as_count
 from relulab.network import Network
 from relulab.problem import Problem
 from relulab.storage import PathLike, write_text
 from relulab.training.callbacks import Progress, RefuseDivergence
 from relulab.training.ensemble import AutogradEnsemble, CompiledEnsemble, Ensemble
 from relulab.training.fit import fit
-from relulab.training.recipe import Recipe, as_count, as_seeds
+from relulab.training.recipe import Recipe, as_seeds
 
 # Weights, gradients, Adam's moments and working copies come to about 60 bytes a parameter.
 MAX_PARAMETERS = 200_000_000
@@ -42,6 +43,7 @@ def train(
     threads: int | None = None,
     progress: bool | None = None,
     history: PathLike | None = None,
+    callbacks: Sequence[pl.Callback] = (),
 ) -> list[Network]:
     """Minimise ‖f(X) − Y‖²/2n + (lam/2)(‖W‖² + ‖V‖²) from each seed, and return the networks in the seeds' order.
 
@@ -65,6 +67,7 @@ def train(
         threads: Seeds trained at once by full-batch Adam on the CPU; by default torch's thread count.
         progress: Report on standard error always, never, or by default once a fit has taken five seconds.
         history: A CSV file to write, with the columns seed, step, loss, cost and objective.
+        callbacks: Lightning callbacks, such as ``relulab.training.StopAtGap``. A batch is many optimiser steps.
 
     Raises:
         ValueError: For bad input, or if a network diverges.
@@ -84,6 +87,8 @@ def train(
     seeds, device = as_seeds(seeds), str(device)
     threads = torch.get_num_threads() if threads is None else as_count(threads, "threads")
     _check_size(problem, recipe, len(seeds))
+    if not isinstance(callbacks, Sequence) or not all(isinstance(each, pl.Callback) for each in callbacks):
+        raise ValueError(f"callbacks must list Lightning callbacks, such as [StopAtGap(solution)], not {callbacks!r}")
     if history is not None:
         _check_history_path(Path(history))
 
@@ -92,10 +97,7 @@ def train(
         ensemble = CompiledEnsemble(problem, recipe, seeds, threads)
     else:
         ensemble = AutogradEnsemble(problem, recipe, seeds)
-    callbacks: list[pl.Callback] = [RefuseDivergence()]
-    if progress is None or progress:
-        callbacks.append(Progress(delay=0) if progress else Progress())
-    fit(ensemble, callbacks, device)
+    fit(ensemble, [RefuseDivergence(), *callbacks, Progress(None if progress is None else bool(progress))], device)
     if history is not None:
         write_text(history, ensemble.history().to_csv(index=False, lineterminator="\n"))
     return ensemble.networks()
