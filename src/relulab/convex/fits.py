@@ -25,7 +25,12 @@ class Fit:
 def fit_outputs(reduction: Reduction, neurons: Array, weights: Array) -> Fit:
     """Return the ridge fit with the kernel of these neurons and weights."""
     features = reduction.features(neurons)
-    return evaluate(reduction, neurons, output_weights(features, reduction.labels, reduction.ridge, weights))
+    fit = evaluate(reduction, neurons, output_weights(features, reduction.labels, reduction.ridge, weights))
+    # Near-copies can fit the last digits of the labels only at a great cost, which a trace of ridge avoids.
+    for ridge in (1e-14, 1e-12, 1e-10) if reduction.ridge == 0 else ():
+        softer = evaluate(reduction, neurons, output_weights(features, reduction.labels, ridge, weights))
+        fit = softer if softer.value < (1 - 1e-8) * fit.value else fit
+    return fit
 
 
 def evaluate(reduction: Reduction, neurons: Array, outputs: Array) -> Fit:
@@ -34,5 +39,5 @@ def evaluate(reduction: Reduction, neurons: Array, outputs: Array) -> Fit:
     if reduction.ridge > 0:
         return Fit(neurons, outputs, cost + float(np.vdot(residual, residual)) / (2 * reduction.ridge))
     # Far inside the stated tolerance, so that the cost cannot gain from what is left unfitted.
-    exact = np.linalg.norm(residual, axis=1).max() <= 1e-3 * reduction.interpolation_tolerance + 1e-15 * cost
+    exact = np.linalg.norm(residual, axis=1).max() <= 1e-2 * reduction.interpolation_tolerance + 1e-15 * cost
     return Fit(neurons, outputs, cost if exact else np.inf)
