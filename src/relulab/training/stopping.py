@@ -69,16 +69,21 @@ class StopAtGap(pl.Callback):
         self.stopped_step, self.gaps, self.history = None, np.empty(0), []
 
     def on_train_start(self, trainer: pl.Trainer, module: Any) -> None:
-        self._checked = _step(trainer, module)
+        self._batches = 0
+        self._checked = self._step(module)
 
     def on_train_batch_end(self, trainer: pl.Trainer, module: Any, *_: Any) -> None:
-        step = _step(trainer, module)
+        self._batches += 1
+        step = self._step(module)
         if step >= self._checked + self.every and self._check(trainer, module, step):
             trainer.should_stop = True
 
     def on_train_end(self, trainer: pl.Trainer, module: Any) -> None:
-        if (step := _step(trainer, module)) > self._checked:
+        if (step := self._step(module)) > self._checked:
             self._check(trainer, module, step)
+
+    def _step(self, module: Any) -> int:
+        return int(module.steps_done) if isinstance(module, Ensemble) else self._batches
 
     def _check(self, trainer: pl.Trainer, module: Any, step: int) -> bool:
         with torch.no_grad():
@@ -118,12 +123,6 @@ class StopAtGap(pl.Callback):
                 "problems; the objective is ‖f(X) − Y‖²/2n + lam · cost on all rows, or the cost at lam=0"
             )
         return max(0.0, 1 - self._best / objective) if objective > 0 else 0.0
-
-
-def _step(trainer: pl.Trainer, module: Any) -> int:
-    if isinstance(module, Ensemble):
-        return int(module.steps_done)
-    return trainer.fit_loop.epoch_loop.batch_progress.total.processed
 
 
 def _lower_bound(bound: Any, problem: Problem | None) -> float:
