@@ -105,3 +105,33 @@ studies:
       effort: 1.0
     kernel:
       tol: 1.0e-6           # the gap of the solve that learns the kernel
+
+  # Tasks made by single neurons, fitted separately and jointly. See docs/studies/student_teacher.md.
+  student_teacher:
+    data:
+      points: 20
+      inputs: 5
+      teachers: 25          # one task each
+      test_points: 5000
+      seed: 0
+    problem:
+      lam: 1.0e-4
+      skip: false
+      penalize_bias: false
+    train:
+      width: 64
+      seeds: 2
+      steps: 60000
+      lr: 1.0e-2
+      final_lr: 1.0e-5
+      gain: 1.0
+      optimizer: adam
+      batch_size: null
+      precision: 32
+      device: cpu
+      cases:                # overrides for joint, or task_0, task_1, …
+        joint: {width: 512}
+    verify:
+      tol: 1.0e-6           # the gap to which each problem is solved
+      trained_tol: 1.0e-2   # the gap within which a trained network counts as optimal
+      effort: 1.0

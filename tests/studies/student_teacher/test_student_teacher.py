@@ -1,0 +1,62 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from relulab.network import Network
+from relulab.storage import read_json
+from relulab.studies.student_teacher import STUDY
+from relulab.studies.student_teacher.claims import claims
+from relulab.studies.student_teacher.neurons import active_neurons
+from relulab.studies.student_teacher.results import Fit, Results
+
+
+def verdicts(results):
+    return {claim.id: claim.holds for claim in claims(results)}
+
+
+@pytest.fixture(scope="module")
+def folder(run_study):
+    data = {"points": 10, "inputs": 3, "teachers": 4, "test_points": 200}
+    return run_study(STUDY, {"data": data, "train": {"seeds": 2, "steps": 50, "cases": {}}})
+
+
+@pytest.fixture(scope="module")
+def results(folder):
+    return Results.load({step: folder / step for step in STUDY.steps})
+
+
+def test_copies_merge_whatever_their_scale_and_small_or_cancelling_neurons_drop_out():
+    W = [[1, 0], [4, 0.004], [1, 0], [0, 1], [0, 2], [1, 1], [0, 0]]
+    neurons = active_neurons(Network(W, [0, 0, 1, 0, 0, 0, 1], [1, 0.5, -1, 2, -1, 1e-4, 5]))
+    np.testing.assert_allclose(neurons.inputs, [[1, 0, 0], [1, 0, 1]], atol=2e-3)
+    np.testing.assert_allclose(neurons.outputs, [[3], [-1]], atol=1e-5)
+
+
+def test_a_network_that_decayed_away_has_no_neurons():
+    neurons = active_neurons(Network([[1e-9]], [0], [1e-9]))
+    assert len(neurons) == 0 and neurons.best_cosine(np.ones(1)) == 0
+
+
+def test_every_problem_is_proven_and_sharing_neurons_costs_no_more(folder, results):
+    solves = results.solves().set_index("case")
+    assert list(solves["status"]) == ["optimal"] * 5
+    # A teacher is a candidate for its task, and the separate optima side by side are one for the joint problem.
+    assert solves["lower_bound"].drop("joint").max() <= results.problem.lam
+    assert solves.loc["joint", "lower_bound"] <= solves["objective"].drop("joint").sum()
+    assert verdicts(results)["training_reaches_optimum"] is False
+    assert len(read_json(folder / "figures" / "gallery.json")["exhibits"]) == 5
+
+
+def test_claims_fail_if_the_joint_network_is_the_teachers(results):
+    teachers = Fit("trained", [results.teachers])
+    assert results.recovered(teachers) == 4 and not results.test_errors(teachers).any()
+    holds = verdicts(replace(results, joint_trained=teachers, joint_optimal=teachers))
+    for name in "joint_is_dense", "joint_neurons_are_shared", "joint_misses_teachers", "separate_predict_better":
+        assert holds[name] is False
+
+
+def test_unproven_solves_leave_claims_open(results):
+    holds = verdicts(replace(results, gaps=results.gaps.assign(status="undecided", objective=1.0, lower_bound=0.0)))
+    assert holds["separate_predict_better"] is holds["teachers_are_not_optimal"] is None
+    assert holds["every_optimum_proven"] is False
