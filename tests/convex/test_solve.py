@@ -28,11 +28,15 @@ def test_reference_values(X, y, lam, skip, expected):
 @pytest.mark.parametrize("skip", [True, False])
 @pytest.mark.parametrize(
     ("kind", "d", "penalize_bias"),
-    [("generic", 1, False), ("generic", 1, True), ("generic", 2, False), ("lattice", 2, False), ("repeated", 2, False)],
+    [
+        *[("generic", d, False) for d in (1, 2, 3, 4)],
+        *[("lattice", d, False) for d in (2, 3, 4)],
+        *[("generic", 1, True), ("lattice", 2, True), ("generic", 3, True), ("repeated", 2, False)],
+    ],
 )
 def test_agrees_with_the_cone_program(kind, d, penalize_bias, skip, lam):
     random = np.random.default_rng([d, skip, lam > 0, len(kind)])
-    X = awkward_points(kind, 9, d, random)
+    X = awkward_points(kind, 9 if d < 3 else 8, d, random)
     y = labels_of_points(X, 1, random)[:, 0]
     certificate = relulab.solve(X, y, lam, skip=skip, penalize_bias=penalize_bias, tol=1e-7).certificate
     expected = oracles.cone_program(X, y, lam, skip, penalize_bias)

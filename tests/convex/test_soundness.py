@@ -22,14 +22,14 @@ def draw(kind, seed, dimensions):
     random = np.random.default_rng([KINDS.index(kind), seed])
     n, d, tasks = random.choice([2, 5, 8, 13]), dimensions[seed % len(dimensions)], random.choice([1, 2, 20])
     X = awkward_points(kind, n, d, random)
-    options = {"skip": bool(random.integers(2)), "penalize_bias": d == 1 and kind != "far" and bool(random.integers(2))}
+    options = {"skip": bool(random.integers(2)), "penalize_bias": kind != "far" and bool(random.integers(2))}
     return random, X, labels_of_points(X, tasks, random), options
 
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("seed", range(8))
 def test_no_network_falls_below_the_bound(kind, seed):
-    random, X, Y, options = draw(kind, seed, (1, 2, 2, 2))
+    random, X, Y, options = draw(kind, seed, (1, 2, 2, 3))
     lam = 10.0 ** random.integers(-4, 0)
     solution = relulab.solve(X, Y, lam, **options)
     best, certificate = solution.network, solution.certificate
@@ -45,7 +45,7 @@ def test_no_network_falls_below_the_bound(kind, seed):
 @pytest.mark.parametrize("seed", range(6))
 @pytest.mark.parametrize("lam", [0, 1e-2])
 def test_the_dual_proves_the_bound(kind, seed, lam):
-    _, X, Y, options = draw(kind, seed, (1, 2, 2))
+    _, X, Y, options = draw(kind, seed, (1, 2, 4))
     certificate = relulab.solve(X, Y, lam, **options).certificate
     dual, size = certificate.dual, np.abs(certificate.dual).sum()
     centred = X - X[0]

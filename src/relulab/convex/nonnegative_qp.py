@@ -1,13 +1,11 @@
 """A convex quadratic over the nonnegative orthant, by an active-set method that updates one Cholesky factor."""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 from scipy.linalg.lapack import dpotrf
 
 from relulab.arrays import Array
-
-_compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
+from relulab.convex.compilation import compiled
 
 
 def newton_step(hessian: Array, descent: Array, start: Array, tolerance: float) -> Array:
@@ -34,7 +32,7 @@ def newton_step(hessian: Array, descent: Array, start: Array, tolerance: float) 
     return np.where(step <= floor, -start, step / scale)
 
 
-@_compiled
+@compiled
 def _active_set(
     matrix: Array,
     descent: Array,
@@ -95,7 +93,7 @@ def _active_set(
     return step
 
 
-@_compiled
+@compiled
 def _dot(left: Array, right: Array) -> float:
     total = 0.0
     for index in range(len(left)):
@@ -103,7 +101,7 @@ def _dot(left: Array, right: Array) -> float:
     return total
 
 
-@_compiled
+@compiled
 def _solve_transposed(upper: Array, vector: Array, count: int) -> None:
     for row in range(count):
         value = vector[row] / upper[row, row]
@@ -113,7 +111,7 @@ def _solve_transposed(upper: Array, vector: Array, count: int) -> None:
             rest[index] -= value * entries[index]
 
 
-@_compiled
+@compiled
 def _delete(upper: Array, half: Array, free: NDArray[np.intp], position: int, count: int) -> None:
     """Remove one column of the factor, and rotate it and ``half`` back to triangular form."""
     for row in range(count):

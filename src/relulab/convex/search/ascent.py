@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from relulab.arrays import Array
+from relulab.convex.compilation import compiled
 from relulab.convex.coordinates import Geometry
-from relulab.convex.search.protocol import Peaks, compiled
+from relulab.convex.search.protocol import Peaks
 from relulab.convex.search.workers import Workers
 
 _STARTS_PER_TASK = 32
@@ -144,18 +145,20 @@ def _line_search(
     for point in range(n):
         times[point] = rate[point] if height[point] > 0 or (height[point] == 0 and rate[point] > 0) else 0.0
     _project(tasks, times, change)
-    now, horizon, stopper = 0.0, 0.0, -1
+    now, horizon, stretch, stopper = 0.0, 0.0, 16.0 / n, -1
     count = 0
     while True:
         # Crossings are gathered a stretch at a time, since most searches stop after a few.
         while count == 0 and horizon < 4:
-            reached, horizon = horizon, max(4 * horizon, 16.0 / n)
+            reached, horizon = horizon, horizon + stretch
             for point in range(n):
                 if height[point] * rate[point] < 0:
                     distance, speed = abs(height[point]), abs(rate[point])
                     if reached * speed < distance <= horizon * speed:
                         waiting[count], times[count] = point, distance / speed
                         count += 1
+            if count * count < n:
+                stretch *= 3
         nearest = 0
         for slot in range(count):
             if times[slot] < times[nearest]:

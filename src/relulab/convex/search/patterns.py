@@ -10,15 +10,14 @@ from math import comb
 from typing import NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from relulab.arrays import Array
+from relulab.convex.compilation import compiled_strictly, follow_source
 from relulab.convex.search.double_double import divide, exact_sum, multiply, subtract
 
 Bits = NDArray[np.uint64]
 
-_strict = njit(cache=True, nogil=True, error_model="numpy")
 _NUDGE = 1e-17
 _ATTEMPTS = 3
 
@@ -63,12 +62,12 @@ def _words(n: int) -> int:
     return (n + 63) // 64
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled_strictly
 def bit(point: int) -> np.uint64:
     return np.uint64(1) << np.uint64(point & 63)
 
 
-@_strict
+@compiled_strictly
 def locate(cells: Bits, slots: NDArray[np.int32], active: Bits) -> int:
     """Return the slot that holds this pattern's row, or the empty slot where it belongs."""
     digest = np.uint64(0)
@@ -87,7 +86,7 @@ def locate(cells: Bits, slots: NDArray[np.int32], active: Bits) -> int:
     return slot
 
 
-@_strict
+@compiled_strictly
 def _visit(levels: Array, prefix: NDArray[np.int64], cells: Bits, slots: NDArray[np.int32], count: int) -> int:
     """Add the patterns around every hyperplane whose first points are ``prefix``. Return the new count."""
     m, n = levels.shape[1], levels.shape[3]
@@ -114,7 +113,7 @@ def _visit(levels: Array, prefix: NDArray[np.int64], cells: Bits, slots: NDArray
     return count
 
 
-@_strict
+@compiled_strictly
 def _eliminate(source: Array, target: Array, size: int, point: int) -> None:
     """Write coordinates (size − 1, 2, n) in which ``point`` is zero, pivoting on its largest one."""
     pivot = 0
@@ -133,7 +132,7 @@ def _eliminate(source: Array, target: Array, size: int, point: int) -> None:
             )
 
 
-@_strict
+@compiled_strictly
 def _split(plane: Array, chosen: NDArray[np.int64], sides: Bits) -> None:
     """Set the bits of the points on either side of the hyperplane through ``chosen``."""
     last = chosen[-1]
@@ -154,7 +153,7 @@ def _split(plane: Array, chosen: NDArray[np.int64], sides: Bits) -> None:
             sides[side, point >> 6] &= ~bit(point)
 
 
-@_strict
+@compiled_strictly
 def _add_around(
     chosen: NDArray[np.int64], sides: Bits, active: Bits, cells: Bits, slots: NDArray[np.int32], count: int
 ) -> int:
@@ -178,3 +177,6 @@ def _add_around(
                 if not subset >> position & 1:
                     cells[slots[slot], 1, chosen[position] >> 6] |= bit(chosen[position])
     return count
+
+
+follow_source(multiply, _visit)

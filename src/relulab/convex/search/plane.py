@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from relulab.arrays import Array
+from relulab.convex.compilation import compiled
 from relulab.convex.coordinates import Geometry
-from relulab.convex.search.protocol import Peaks, compiled
+from relulab.convex.search.protocol import Peaks
 from relulab.convex.search.workers import Workers
 
 _CACHED_ORDER_BYTES = 400_000_000

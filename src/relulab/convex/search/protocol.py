@@ -4,12 +4,8 @@ from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
-from numba import njit
 
 from relulab.arrays import Array
-
-# Sums may be reordered so that they vectorise; comparisons and infinities keep their meaning.
-compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 
 
 @dataclass(frozen=True)
