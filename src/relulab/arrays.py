@@ -51,3 +51,8 @@ def as_count(value: object, name: str, *, least: int = 1) -> int:
     if isinstance(value, Integral) and not isinstance(value, bool) and int(value) >= least:
         return int(value)
     raise ValueError(f"{name} must be an integer >= {least}, not {value!r}")
+
+
+def triangle_of(matrix: Array) -> Array:
+    """Return the upper-triangular R with RᵀR = matrixᵀ matrix."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.optimize import linprog
 
-from relulab.arrays import Array
+from relulab.arrays import Array, triangle_of
 from relulab.convex.coordinates import Geometry
 from relulab.convex.fits import fit_outputs
 from relulab.convex.reduction import Reduction
@@ -54,7 +54,7 @@ def _other_optima(solution: Solution, probes: Array, random: np.random.Generator
 
     features = reduction.features(neurons)
     # A column per neuron: what one unit of its cost adds to the fitted values. The QR drops repeated equations.
-    effects = np.linalg.qr(np.einsum("nk,kt->ntk", features, directions).reshape(-1, len(neurons)), mode="r")
+    effects = triangle_of(np.einsum("nk,kt->ntk", features, directions).reshape(-1, len(neurons)))
     own_weights = np.linalg.norm(own_outputs, axis=1)
     fitted, cost = effects[:, : len(own)] @ own_weights, own_weights.sum()
     W, b = reduction.frame.to_user(neurons)

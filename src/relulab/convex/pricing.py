@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from relulab.arrays import Array
+from relulab.arrays import Array, triangle_of
 from relulab.convex.budget import Budget, OutOfTime
 from relulab.convex.coordinates import Geometry
 from relulab.convex.search import spectral
@@ -35,7 +35,7 @@ class Pricer:
         self._geometry, self.exact, self._budget, self._workers = geometry, exact, budget, workers
         self._random = np.random.default_rng(0)
         # Neurons are near each other when their pre-activations on the data are.
-        self._metric = np.linalg.qr(geometry.points, mode="r").T
+        self._metric = triangle_of(geometry.points).T
         self._spent_at_last_exact = 0.0
         self._promising = np.zeros((0, geometry.points.shape[1]))
 

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.linalg.blas import dsyrk, dtrsm
 from scipy.linalg.lapack import dgemqrt, dgeqrt, dpotrf
 
-from relulab.arrays import Array
+from relulab.arrays import Array, triangle_of
 from relulab.convex.nonnegative_qp import newton_step
 
 # Beyond this condition number the kernel is factored from its features, which loses half as many digits.
@@ -65,8 +65,8 @@ def optimise_weights(
             better = _line_search(point, step, float(descent @ step), tries=30)
         change = whitened @ (step[:, None] * responses)
         drift = np.vdot(change, change)
-        stuck = better is None or better.value >= point.value
-        if stuck or (drift < 1e-4 * tolerance * point.value and error**2 < tolerance and better.full_step):
+        settled = drift < 1e-4 * tolerance * point.value and error**2 < tolerance
+        if better is None or better.value >= point.value or (settled and better.full_step):
             # The linearised dual meets the constraints more closely than a new factorisation's rounding would.
             if drift < 1e-6 * point.value:
                 whitened_dual = whitened_dual - change
@@ -137,7 +137,7 @@ def _factor(scaled: Array, ridge: float) -> Array:
     if kernel.trace() < _CHOLESKY_CONDITION * ridge:
         kernel.flat[:: rows + 1] += ridge
         return dpotrf(kernel, lower=1, overwrite_a=1, clean=0)[0]
-    return np.linalg.qr(np.vstack([scaled.T, np.sqrt(ridge) * np.eye(rows)]), mode="r").T
+    return triangle_of(np.vstack([scaled.T, np.sqrt(ridge) * np.eye(rows)])).T
 
 
 def _stretch(norms: Array) -> Array:

@@ -186,7 +186,7 @@ def _pop_lowest(walls: Bits, depth: int) -> int:
         if bits:
             walls[depth, word] = bits & (bits - np.uint64(1))
             lowest = np.float64(bits ^ walls[depth, word])
-            return 64 * word + (np.float64(lowest).view(np.int64) >> 52) - 1023
+            return 64 * word + int(np.float64(lowest).view(np.int64) >> 52) - 1023
     return -1
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from relulab.arrays import Array
 from relulab.convex.compilation import compiled_strictly, follow_source
-from relulab.convex.search.double_double import divide, exact_sum, multiply, subtract
+from relulab.convex.search.double_double import divide, multiply, subtract
 
 Bits = NDArray[np.uint64]
 
@@ -45,7 +45,8 @@ def enumerate_patterns(points: Array, checkpoint: Callable[[], None] = lambda: N
     for attempt in range(_ATTEMPTS):
         nudges = _NUDGE * np.random.default_rng(attempt).standard_normal(points.shape)
         levels = np.zeros((m - 1, m, 2, n))
-        levels[0, :, 0], levels[0, :, 1] = exact_sum.py_func(points.T, nudges.T)
+        levels[0, :, 0] = points.T + nudges.T
+        levels[0, :, 1] = nudges.T - (levels[0, :, 0] - points.T)
         # One spare row takes the overflow of a miscount.
         cells = np.zeros((expected + 1, 2, _words(n)), np.uint64)
         slots = np.full(1 << (3 * expected // 2).bit_length(), -1, np.int32)
@@ -83,7 +84,7 @@ def locate(cells: Bits, slots: NDArray[np.int32], active: Bits) -> int:
         if same:
             break
         slot = (slot + 1) & (len(slots) - 1)
-    return slot
+    return int(slot)
 
 
 @compiled_strictly
