@@ -17,6 +17,12 @@ def noisy_teacher(n, d, tasks):
     return Problem(X, Y / Y.std(axis=0) + 0.1 * noise.standard_normal((n, tasks)), LAM)
 
 
+def pure_noise(n, d, tasks):
+    """Return Gaussian points with independent Gaussian labels, whose optimum needs many neurons."""
+    points, labels = np.random.default_rng(0).spawn(2)
+    return Problem(points.standard_normal((n, d)), labels.standard_normal((n, tasks)), LAM)
+
+
 def two_squares():
     """Return the corners of two nested squares, labelled 1 inside and 0 outside, with 100 tasks of coin flips."""
     corners = np.array([[1.0, 1.0], [-1.0, 1.0], [-1.0, -1.0], [1.0, -1.0]])

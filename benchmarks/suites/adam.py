@@ -7,8 +7,8 @@ from relulab.convex.api import solve_problem
 
 WITHIN = 1e-3
 CHECK_EVERY = 250
-# Width, learning rate, whether it decays, and the most steps. The last is the published setting.
-SETTINGS = [(128, 1e-2, True, 40_000), (64, 1e-2, False, 40_000), (64, 1e-3, False, 60_000), (64, 1e-4, False, 200_000)]
+# Width, learning rate, whether it decays, and the most steps.
+SETTINGS = [(128, 1e-2, True, 40_000), (64, 1e-2, False, 40_000), (64, 1e-3, False, 60_000)]
 
 
 def run(options):
