@@ -11,7 +11,7 @@ from relulab.network import Network
 
 # At lam = 0 a network interpolates if no error exceeds this share of the labels' range.
 INTERPOLATION_TOLERANCE = 1e-7
-# Squares and fourth powers of the data must stay finite.
+# Squares and fourth powers of the data must neither overflow nor vanish.
 LARGEST_VALUE = 1e60
 
 
@@ -38,6 +38,8 @@ class Problem:
         for name, array in (("X", points), ("Y", labels)):
             if np.abs(array).max() > LARGEST_VALUE:
                 raise ValueError(f"{name} has values beyond ±{LARGEST_VALUE:g}; rescale it")
+            if 0 < np.abs(array - array[0]).max() < 1 / LARGEST_VALUE:
+                raise ValueError(f"{name} varies by less than {1 / LARGEST_VALUE:g}; rescale it")
             object.__setattr__(self, name, array)
         object.__setattr__(self, "lam", as_number(lam, "lam", allow_zero=True))
         object.__setattr__(self, "skip", bool(skip))

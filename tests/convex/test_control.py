@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 import relulab
-from relulab.convex import generation, pricing, solve_problem
+from relulab.convex import generation, pricing, solve_problem, solver
 
 RANDOM = np.random.default_rng(0)
 X, Y = RANDOM.normal(size=(30, 2)), RANDOM.normal(size=(30, 2))
@@ -101,3 +101,27 @@ def test_the_graph_bound_beats_the_spectral_bound(hidden_plane, monkeypatch):
     spectral = solve_problem(hidden_plane[1].problem, effort=0.05).certificate
     assert spectral.method == "spectral bound"
     assert hidden_plane[1].certificate.lower_bound > 1.5 * spectral.lower_bound
+
+
+@pytest.mark.parametrize("lam", [0, 1e-2])
+def test_a_diverged_start_still_leads_to_the_optimum(lam):
+    random = np.random.default_rng(3)
+    start = relulab.Network(*(1e30 * random.normal(size=shape) for shape in ((5, 2), 5, (5, 2))))
+    assert solve_problem(relulab.Problem(X, Y, lam), start=start).certificate.status == "optimal"
+
+
+def test_a_large_interpolant_that_was_cut_short_is_returned_without_thinning(monkeypatch):
+    monkeypatch.setattr(solver, "thin", lambda *arguments: pytest.fail("thinning takes n³ steps here"))
+    x, y = np.linspace(0, 1, 2500), np.random.default_rng(4).normal(size=2500)
+    solution = relulab.solve(x, y, 0, time_limit=1e-9)
+    assert solution.stopped == "time limit"
+    np.testing.assert_allclose(solution.network.predict(x)[:, 0], y, atol=1e-6)
+
+
+def test_an_interrupt_while_thinning_loses_nothing(monkeypatch):
+    def interrupt(*arguments):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(solver, "thin", interrupt)
+    solution = relulab.solve(X, Y, 1e-2)
+    assert (solution.stopped, solution.certificate.status) == ("interrupted", "optimal")

@@ -55,3 +55,21 @@ def test_the_dual_proves_the_bound(kind, seed, lam):
     steps = np.linspace(0, 1, 1001) / certificate.sigma
     proved = (lam or 1) * np.max(steps * np.vdot(dual, Y) - len(X) * lam / 2 * steps**2 * np.vdot(dual, dual))
     assert certificate.lower_bound == pytest.approx(proved, rel=1e-6, abs=1e-14)
+
+
+@pytest.mark.parametrize("skip", [False, True])
+def test_the_order_of_a_thin_and_a_wide_column_does_not_matter(skip):
+    for seed in range(15):
+        random = np.random.default_rng(seed)
+        X, Y = random.normal(size=(10, 2)) * [1e-9, 1], random.normal(size=10)
+        one, other = (relulab.solve(points, Y, 1e-2, skip=skip).certificate for points in (X, X[:, ::-1]))
+        assert max(one.lower_bound, other.lower_bound) <= min(one.objective, other.objective) * (1 + 1e-12)
+
+
+@pytest.mark.parametrize(
+    ("x_scale", "y_scale", "lam", "message"),
+    [(1e-200, 1, 1e-3, "X varies"), (1, 1e-200, 0, "Y varies"), (1, 1, 1e200, "lower it"), (1, 1, 1e-200, "raise it")],
+)
+def test_scales_whose_squares_vanish_are_refused(x_scale, y_scale, lam, message):
+    with pytest.raises(ValueError, match=message):
+        relulab.solve(x_scale * np.array([-1, 0, 1]), y_scale * np.array([1, 0, 1]), lam)

@@ -8,6 +8,8 @@ from relulab.arrays import Array
 from relulab.convex.reduction import Reduction
 from relulab.convex.weights import output_weights
 
+_BLOCK_ENTRIES = 4_000_000
+
 
 @dataclass(frozen=True)
 class Fit:
@@ -34,7 +36,10 @@ def fit_outputs(reduction: Reduction, neurons: Array, weights: Array) -> Fit:
 
 
 def evaluate(reduction: Reduction, neurons: Array, outputs: Array) -> Fit:
-    residual = reduction.labels - reduction.features(neurons) @ outputs
+    # A block at a time, since an interpolant can have as many neurons as there are points.
+    residual, block = reduction.labels, max(1, _BLOCK_ENTRIES // len(reduction.labels))
+    for start in range(0, len(neurons), block):
+        residual = residual - reduction.features(neurons[start : start + block]) @ outputs[start : start + block]
     cost = float(np.linalg.norm(outputs, axis=1).sum())
     if reduction.ridge > 0:
         return Fit(neurons, outputs, cost + float(np.vdot(residual, residual)) / (2 * reduction.ridge))

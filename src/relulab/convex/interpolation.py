@@ -43,7 +43,7 @@ def complete(reduction: Reduction, support: Support, ridge: float) -> Fit:
     residual = reduction.labels - features @ outputs
     # The linear form that is 1 on every point moves a kink along the direction.
     constant = np.linalg.lstsq(points, np.ones(len(points)))[0]
-    fits = []
+    candidates = []
     for direction in geometry.normalise(np.random.default_rng(0).standard_normal((8, points.shape[1]))):
         heights = points @ direction
         rows = np.argsort(heights)
@@ -52,5 +52,10 @@ def complete(reduction: Reduction, support: Support, ridge: float) -> Fit:
         kinks = direction - heights[rows[:-1], None] * constant
         norms = np.linalg.norm(kinks[:, : geometry.dimension], axis=1, keepdims=True)
         bends = np.diff(slopes, axis=0, prepend=0.0)
-        fits.append(evaluate(reduction, np.vstack([neurons, kinks / norms]), np.vstack([outputs, bends * norms])))
-    return min(fits, key=lambda fit: fit.value)
+        candidates.append((kinks / norms, bends * norms))
+    # Checking a candidate takes n² steps, so the cheapest goes first.
+    for kinks, bends in sorted(candidates, key=lambda candidate: np.linalg.norm(candidate[1], axis=1).sum()):
+        fit = evaluate(reduction, np.vstack([neurons, kinks]), np.vstack([outputs, bends]))
+        if np.isfinite(fit.value):
+            break
+    return fit

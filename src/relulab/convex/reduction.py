@@ -7,6 +7,9 @@ from relulab.convex.coordinates import FreeColumns, InputFrame, power_of_two
 from relulab.network import Network
 from relulab.problem import Problem
 
+# The dual can be as large as 1/ridge. If its square underflowed, the bound would be too high.
+_RIDGE_RANGE = 1e70
+
 
 class Reduction:
     """Minimise ‖labels − features @ V‖² / (2 · ridge) + Σ ‖v_k‖, which is the objective over ``unit``."""
@@ -28,6 +31,9 @@ class Reduction:
 
         self.ridge = len(Y) * problem.lam / (self.frame.scale * self._label_scale)
         self.unit = (problem.lam or 1.0) * self._label_scale / self.frame.scale
+        if problem.lam > 0 and self.labels.any() and not 1 / _RIDGE_RANGE < self.ridge < _RIDGE_RANGE:
+            remedy = "lower it" if self.ridge > 1 else "raise it, or use lam = 0 to interpolate"
+            raise ValueError(f"lam = {problem.lam:g} is beyond float64's reach at the scale of X and Y; {remedy}")
 
     def features(self, neurons: Array) -> Array:
         """Return the outputs (n, K) of ``neurons`` (K, m), less what the free columns can fit."""

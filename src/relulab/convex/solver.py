@@ -28,6 +28,9 @@ from relulab.progress import StatusLine
 _PLANE_WORK, _FACE_WORK, _INEXACT_WORK = 1.2e13, 2.4e12, 2e11
 # An exact search is used only if its first call fits into the budget this many times.
 _EXACT_CALLS = 5
+_LARGEST_START_WEIGHT = 1e8
+# Thinning K neurons takes several SVDs of nK² steps each, which a solve that was cut short spends only up to this size.
+_THINNING_LIMITS = {"time limit": 1e8, "interrupted": 1e8, "work limit": 1e10}
 
 
 @dataclass(frozen=True)
@@ -72,7 +75,11 @@ class Solver:
                 generation.try_graph_bound()
         except KeyboardInterrupt:
             fit, stopped = _best_so_far(generation), "interrupted"
-        fit = thin(reduction, fit, generation.proof.bound / (1 - min(0.9 * options.tol, 0.5)))
+        if len(problem.X) * len(fit.neurons) ** 2 <= _THINNING_LIMITS.get(stopped, math.inf):
+            try:
+                fit = thin(reduction, fit, generation.proof.bound / (1 - min(0.9 * options.tol, 0.5)))
+            except KeyboardInterrupt:
+                stopped = "interrupted"
 
         network = reduction.network(fit.neurons, fit.outputs)
         certificate = _certificate(reduction, network, generation.proof, options.tol)
@@ -112,7 +119,8 @@ def _support(reduction: Reduction, start: Network | None) -> Support:
     neurons, outputs = reduction.reduced_network(start)
     weights = np.linalg.norm(outputs, axis=1)
     alive = np.argsort(-weights, kind="stable")[: min(2000, np.count_nonzero(weights > 1e-6 * weights.max(initial=0)))]
-    return Support(neurons[alive], weights[alive])
+    # From the weights of a diverged network, Newton's method would be lost in rounding.
+    return Support(neurons[alive], weights[alive] / max(1.0, weights.max(initial=0) / _LARGEST_START_WEIGHT))
 
 
 def _run(generation: Generation, tol: float) -> Fit:

@@ -88,3 +88,16 @@ def test_a_lattice_keeps_every_pattern():
 @pytest.mark.parametrize(("n", "d"), [(2000, 3), (100, 8), (300, 200)])
 def test_a_search_that_cannot_end_or_fit_is_not_offered(n, d):
     assert exact_search(reduced("generic", n, d, 0)[1].geometry, 1, 1e15, Workers()) is None
+
+
+@pytest.mark.parametrize("thickness", [1e-8, 1e-9, 1e-12])
+@pytest.mark.parametrize("axis", [0, 1])
+def test_a_floor_hides_no_peak_on_an_arc_of_nearly_half_a_turn(thickness, axis):
+    for seed in range(40):
+        random = np.random.default_rng(seed)
+        X = random.normal(size=(7, 2))
+        X[:, axis] *= thickness
+        reduction = Reduction(Problem(X, random.normal(size=(7, 2)), 1e-2, skip=seed % 2))
+        sigma = exact_sigma(reduction, reduction.labels)
+        peaks = exact_search(reduction.geometry, 2, 1e12, Workers()).peaks(reduction.labels, (1 - 1e-9) * sigma)
+        assert peaks.values.max(initial=0.0) == pytest.approx(sigma, rel=1e-12)

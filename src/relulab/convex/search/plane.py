@@ -16,6 +16,7 @@ from relulab.convex.search.workers import Workers
 _CACHED_ORDER_BYTES = 400_000_000
 _BLOCK_ENTRIES = 100_000
 _PEAKS_PER_ANCHOR = 4
+_ARC_MARGIN = 1e-9
 
 
 class PlaneSearch:
@@ -144,8 +145,9 @@ def _collect(
     for event in range(len(squares)):
         here, here_cos, here_sin = squares[event], cos[event], sin[event]
         inside = 0.0
-        # On an arc of angle Δ the value is at most that of the better end over cos(Δ/2).
-        if 2 * max(here, last) >= floor * (1 + here_cos * last_cos + here_sin * last_sin):
+        # On an arc of angle Δ the value is at most that of the better end over cos(Δ/2). Near Δ = π, as on thin
+        # data, both sides of the test are lost in rounding, so such an arc is always examined.
+        if 2 * max(here, last) >= floor * (1 + here_cos * last_cos + here_sin * last_sin - _ARC_MARGIN):
             xx, xy, yy = 0.0, 0.0, 0.0
             for task in range(tasks):
                 xx += sums_x[task, event] ** 2
