@@ -1,35 +1,44 @@
-# `dvc repro` drives the Snakemake rules. docs/workflow.md says how the two share the work.
+# `dvc repro` drives the Snakemake rules for every study in config.yaml. Nothing here needs editing.
 vars:
   - config.yaml
 
 stages:
   # Writes one digest per study, which changes only when something that the study uses has changed.
+  # It always runs, since DVC cannot watch installed packages or the data files that the config names.
   keys:
-    cmd: sh workflow/scripts/python.sh -m relulab.workflow.dvc_keys
-    deps:
-      - data
-      - requirements.lock
-      - src/relulab
+    cmd: sh workflow/scripts/python.sh -m relulab.workflow.dvc_stages keys
+    always_changed: true
     params:
       - config.yaml:
     outs:
       - .relulab/keys
+      - .relulab/curves.vl.json
 
-  # Outputs persist, so that Snakemake reruns only the stale steps and a failure keeps the last good results.
+  # Results persist, so that Snakemake reruns only the stale steps and a failure keeps the last good results.
   # That is safe because every file is checked against its step's provenance.json first.
   study:
     foreach: ${studies}
     do:
-      cmd: sh workflow/scripts/python.sh -m snakemake --cores all ${key}
+      cmd: sh workflow/scripts/python.sh -m relulab.workflow.dvc_stages study ${key}
       deps:
         - .relulab/keys/${key}
       outs:
         - results/${key}:
             persist: true
+        - .relulab/contents/${key}
+      metrics:
+        - summary/${key}/metrics.json
+      plots:
+        - summary/${key}/curves:
+            template: .relulab/curves.vl.json
+            title: ${key}
+            x: step
+            y: objective
 
   report:
-    cmd: sh workflow/scripts/python.sh -m snakemake --cores all
+    cmd: sh workflow/scripts/python.sh -m relulab.workflow.dvc_stages report
     deps:
+      - .relulab/contents
       - .relulab/keys/report
     outs:
       - results/provenance.json:

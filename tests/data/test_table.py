@@ -95,7 +95,7 @@ def test_size_limits(write, monkeypatch, limit):
 
 def test_a_source_that_is_not_there(tmp_path):
     for path in (tmp_path, tmp_path / "gone.csv"):
-        with pytest.raises(ValueError, match="check the path"):
+        with pytest.raises(ValueError, match=r"check the path|holds no \.csv file"):
             read_table(path, ["y"])
     with pytest.raises(ValueError, match="choose from sklearn:"):
         read_table("sklearn:linerud")

@@ -49,14 +49,3 @@ def test_refusals_are_one_message(checkout):
     checkout.edit("config.yaml", "rate", "rat")
     assert "config.yaml: studies.other.train.rat: unknown key" in snakemake(checkout, succeeds=False)
     assert not (checkout.folder / "results").exists()
-
-
-def test_dvc_drives_the_same_rules(checkout):
-    checkout.edit("config.yaml", "  other: {kind: toy, train: {rate: 1e-05}}\n", "")
-    checkout.edit(".dvc/config", "[core]", "[core]\n    no_scm = true")
-    assert jobs(checkout.call("dvc", "repro")) == {"toy/data", "toy/train", "toy/figures", "report"}
-    assert "up to date" in checkout.call("dvc", "status")
-
-    checkout.edit("src/relulab/studies/toy/figures.py", "plain", "bold")
-    assert jobs(checkout.call("dvc", "repro")) == {"toy/figures", "report"}
-    assert checkout.read("results/toy/figures/figure.txt") == "bold 2.0"

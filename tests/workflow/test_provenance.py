@@ -111,9 +111,3 @@ def test_dvc_keys_change_only_for_the_study_concerned(inside):
         return {(path.name, path.read_text()) for path in Path(".relulab/keys").iterdir()}
 
     assert {name for name, _ in keys(1) ^ keys(2)} == {"other", "report"}
-
-
-def test_dvc_refuses_an_input_that_it_cannot_watch(inside):
-    dvc_keys.check_watched(configure(), [Path("data")])
-    with pytest.raises(ValueError, match="put it under data/"):
-        dvc_keys.check_watched(configure(data={"source": "config.yaml"}), [Path("data")])

@@ -7,13 +7,15 @@ from collections.abc import Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
 from difflib import get_close_matches
+from itertools import zip_longest
 from pathlib import Path
 
 import numpy as np
 
 from relulab.arrays import Array
 from relulab.data.bundled import is_bundled, load_bundled
-from relulab.data.csv_file import parse_number, read_rows
+from relulab.data.csv_file import MAX_ROWS, parse_number, read_rows
+from relulab.data.source import files_in
 from relulab.storage import PathLike
 
 _NAMES_SHOWN = 20
@@ -34,9 +36,10 @@ def read_table(
 ) -> Table:
     """Read the named columns of a CSV file, or of a set that ships with scikit-learn, such as "sklearn:linnerud".
 
-    The file is UTF-8, with commas between cells and the names on its first line. ``features`` defaults to every
-    column that is not a target; only a bundled set has default ``targets``. Whatever cannot be read for certain is a
-    ValueError that names the place.
+    The file is UTF-8, with commas between cells and the names on its first line. A folder stands for its CSV files,
+    which must have the same header and are stacked in name order. ``features`` defaults to every column that is not a
+    target; only a bundled set has default ``targets``. Whatever cannot be read for certain is a ValueError that names
+    the place.
     """
     source = os.fspath(path)
     if is_bundled(source):
@@ -44,21 +47,37 @@ def read_table(
         features, targets = _choose(source, header, features, own_targets if targets is None else targets)
         values = values[:, [header.index(name) for name in features + targets]]
     else:
-        with closing(read_rows(Path(source))) as rows:
+        files = files_in(Path(source), [".csv"])
+        with closing(read_rows(files[0])) as rows:
             _, header = next(rows)
-            features, targets = _choose(source, header, features, targets)
-            columns = [(header.index(name), name) for name in features + targets]
-            numbers = array("d")
+        features, targets = _choose(source, header, features, targets)
+        values = _stack(files, header, features + targets)
+        if not len(values):
+            raise ValueError(f"{source} has a header but no data; add at least one row")
+    return Table(values[:, : len(features)].copy(), values[:, len(features) :].copy(), features, targets)
+
+
+def _stack(files: list[Path], header: list[str], names: list[str]) -> Array:
+    """Return the named columns (rows, len(names)) of files that must all start with ``header``."""
+    columns = [(header.index(name), name) for name in names]
+    numbers = array("d")
+    for file in files:
+        with closing(read_rows(file)) as rows:
+            if (other := next(rows)[1]) != header:
+                position = next(i for i, (a, b) in enumerate(zip_longest(header, other), start=1) if a != b)
+                raise ValueError(
+                    f"{file}: its header differs from that of {files[0].name} at column {position}; "
+                    "give every file the same columns in the same order, or move this one out of the folder"
+                )
             for line, cells in rows:
                 for index, name in columns:
                     try:
                         numbers.append(parse_number(cells[index]))
                     except ValueError as error:
-                        raise ValueError(f"{source}, row {line}, column {name!r}: {error}") from None
-        if not numbers:
-            raise ValueError(f"{source} has a header but no data; add at least one row")
-        values = np.frombuffer(numbers).reshape(-1, len(columns))
-    return Table(values[:, : len(features)].copy(), values[:, len(features) :].copy(), features, targets)
+                        raise ValueError(f"{file}, row {line}, column {name!r}: {error}") from None
+        if len(numbers) > MAX_ROWS * len(columns):
+            raise ValueError(f"{file.parent} is over the limit of {MAX_ROWS:,} rows; keep fewer")
+    return np.frombuffer(numbers).reshape(-1, len(columns))
 
 
 def _choose(

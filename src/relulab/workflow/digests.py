@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from pathlib import Path
 
 
@@ -20,9 +21,19 @@ def digest_file(path: Path) -> str:
 
 def digest_folder(folder: Path) -> dict[str, str]:
     """Digest each file by its relative path. Hidden files are the litter of editors and tools, and are left out."""
-    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file())
-    return {name: digest_file(folder / name) for name in names if "/." not in f"/{name}"}
+    names = sorted(path.relative_to(folder).as_posix() for path in _files(folder, frozenset()))
+    return {name: digest_file(folder / name) for name in names}
 
 
 def digest_path(path: Path) -> str:
     return digest_value(digest_folder(path)) if path.is_dir() else digest_file(path)
+
+
+def _files(folder: Path, above: frozenset[Path]) -> Iterator[Path]:
+    """Walk into linked folders too, as a study that reads them does, but not round a loop of links."""
+    if (real := folder.resolve()) not in above:
+        for path in folder.glob("[!.]*"):
+            if path.is_dir():
+                yield from _files(path, above | {real})
+            elif path.is_file():
+                yield path

@@ -38,10 +38,11 @@ def run(job: Job, data: DataSettings, problem: ProblemSettings) -> None:
 
 
 def split_table(data: DataSettings) -> SplitTable:
-    table = read_table(data.source, data.targets, data.features)
+    place = data.source if is_bundled(data.source) else data.locate()
+    table = read_table(place, data.targets, data.features)
     _check_limits(data.source, table)
     held_out = hold_out(len(table.X), data.test_fraction, data.seed)
-    source = credit(data.source) if is_bundled(data.source) else Path(data.source).name
+    source = credit(data.source) if is_bundled(data.source) else Path(place).name
     scalings = Scaling.of(table.X[~held_out]), Scaling.of(table.Y[~held_out])
     return SplitTable(source, table.features, table.targets, table.X, table.Y, held_out, *scalings)
 

@@ -13,10 +13,11 @@ from relulab.studies.common.settings import (
     TrainSettings,
     VerifySettings,
 )
+from relulab.studies.common.source import SourceSettings
 from relulab.studies.contract import Settings
 
 
-class DataSettings(Settings):
+class DataSettings(SourceSettings):
     """The arguments of ``relulab.read_table``, and the share of rows that ``seed`` holds out of every fit."""
 
     source: str = Field(default="sklearn:linnerud", min_length=1)
@@ -26,7 +27,7 @@ class DataSettings(Settings):
     seed: Seed = 0
 
     def input_files(self) -> list[Path]:
-        return [] if self.source.startswith("sklearn:") else [Path(self.source)]
+        return [] if self.source.startswith("sklearn:") else super().input_files()
 
 
 class TableProblemSettings(ProblemSettings):

@@ -1,0 +1,111 @@
+"""Where data comes from: a local file or folder, or a URL with the checksum of its file."""
+
+import hashlib
+import re
+import uuid
+from collections.abc import Collection, Iterator
+from http.client import HTTPException
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+from urllib.request import urlopen
+
+DOWNLOADS = Path(".relulab") / "downloads"
+_PATIENCE_SECONDS = 60
+
+
+def is_url(source: str) -> bool:
+    return re.match(r"[A-Za-z][A-Za-z0-9+.-]*://", source) is not None
+
+
+def check_source(source: str, sha256: str | None) -> None:
+    """Refuse what no download could satisfy, without touching the disk or the network."""
+    if sha256 is not None and not re.fullmatch(r"[0-9a-fA-F]{64}", sha256):
+        raise ValueError(f"sha256 is {sha256!r}; give the 64 hexadecimal digits that `sha256sum FILE` prints")
+    if not is_url(source):
+        return
+    parts = urlsplit(source)
+    if parts.scheme not in ("http", "https") or not parts.hostname:
+        raise ValueError(f"cannot download {source}; give an http:// or https:// address, or a local path")
+    if parts.username is not None:
+        raise ValueError("source holds a login, which results would record; download the file and give its path")
+    if sha256 is None:
+        raise ValueError(f"{source} needs a checksum; add `sha256:` with the digits that `sha256sum FILE` prints")
+
+
+def locate(source: str, sha256: str | None = None, *, downloads: Path = DOWNLOADS) -> Path:
+    """Return the file or folder that holds ``source``, checked against ``sha256`` if that is given.
+
+    A URL is fetched into ``downloads``, unless an intact copy is there.
+    """
+    check_source(source, sha256)
+    if sha256 is None:
+        return Path(source)
+    sha256 = sha256.lower()
+    if not is_url(source):
+        if Path(source).is_dir():
+            raise ValueError(f"{source} is a folder, and sha256 is the checksum of one file; remove sha256")
+        _compare(source, _checksum(Path(source)), sha256)
+        return Path(source)
+    path = downloads / sha256 / _file_name(source)
+    if not path.is_file() or _checksum(path) != sha256:
+        _download(source, sha256, path)
+    return path
+
+
+def files_in(path: Path, suffixes: Collection[str]) -> list[Path]:
+    """Return a file by itself, or a folder's own files with one of the lower-case ``suffixes``, in name order."""
+    if not path.is_dir():
+        return [path]
+    files = [file for file in path.iterdir() if file.suffix.lower() in suffixes and not file.name.startswith(".")]
+    if not files:
+        raise ValueError(f"{path} holds no {' or '.join(suffixes)} file; give the folder that holds the files itself")
+    return sorted(files, key=lambda file: file.name)
+
+
+def _file_name(url: str) -> str:
+    name = Path(unquote(urlsplit(url).path)).name
+    return name if name.strip(".") else "download"
+
+
+def _checksum(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}; check the path") from None
+
+
+def _compare(source: str, found: str, expected: str) -> None:
+    if found != expected:
+        raise ValueError(
+            f"{source} has sha256 {found}, not {expected}; the file has changed or the checksum is wrong, "
+            "so restore the file, or set sha256 to the new value if you trust it"
+        )
+
+
+def _download(url: str, sha256: str, path: Path) -> None:
+    downloads = path.parents[1]
+    downloads.mkdir(parents=True, exist_ok=True)
+    draft = downloads / f".{uuid.uuid4().hex}.partial"
+    try:
+        with draft.open("wb") as file:
+            file.writelines(_chunks(url))
+        _compare(url, _checksum(draft), sha256)
+        path.parent.mkdir(exist_ok=True)
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def _chunks(url: str) -> Iterator[bytes]:
+    try:
+        with urlopen(url, timeout=_PATIENCE_SECONDS) as response:
+            while chunk := response.read(1 << 20):
+                yield chunk
+            if response.length:
+                raise ConnectionError(f"the transfer stopped {response.length:,} bytes early")
+    except (OSError, HTTPException, UnicodeError) as error:
+        raise ValueError(
+            f"cannot download {url}: {getattr(error, 'reason', error)}; check the address and the connection, "
+            "or fetch the file yourself and give its path as the source"
+        ) from None

@@ -1,0 +1,29 @@
+"""The base of a config block that names the user's data."""
+
+from pathlib import Path
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from relulab.data.source import check_source, is_url, locate
+from relulab.studies.contract import Settings
+
+
+class SourceSettings(Settings):
+    """``source`` is a file, a folder or a URL. ``sha256`` is required of a URL, and pins a local file."""
+
+    source: str = Field(min_length=1)
+    sha256: str | None = None
+
+    @model_validator(mode="after")
+    def _check_source(self) -> Self:
+        check_source(self.source, self.sha256)
+        return self
+
+    def input_files(self) -> list[Path]:
+        # The checksum stands for a URL's content, so current results need neither the server nor the download.
+        return [] if is_url(self.source) else [Path(self.source)]
+
+    def locate(self) -> Path:
+        """Return the local file or folder, downloading it first if needed. Call it from a step."""
+        return locate(self.source, self.sha256)
