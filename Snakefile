@@ -7,7 +7,7 @@ include: "rules/common.smk"
 
 
 # Snakemake would merge the default studies into a config given with --configfile.
-if not workflow.overwrite_configfiles:
+if workflow.is_main_process and not workflow.overwrite_configfiles:
 
     configfile: readable("config.yaml")
 
@@ -38,3 +38,7 @@ for study in plan.config.studies:
             study
         input:
             plan.study_markers(study),
+
+
+# Last, because it adds to the targets above.
+include: "rules/gallery.smk"

@@ -20,6 +20,7 @@ studies:
       batch_size: null
       precision: 32
       device: cpu
+      jobs: 1
       cases: {}             # overrides for one_task, two_tasks, aligned, one_task_bias or two_tasks_bias
     verify:
       tol: 1.0e-8           # the gap to which each problem is solved
@@ -73,6 +74,7 @@ studies:
       batch_size: null
       precision: 32
       device: cpu
+      jobs: 1
       cases: {}
     verify:
       tol: 1.0e-6
@@ -98,6 +100,7 @@ studies:
       batch_size: null
       precision: 32
       device: cpu
+      jobs: 1
       cases: {}             # overrides for single, coin_flips or perturbed
     verify:
       tol: 1.0e-6           # the gap to which each problem is solved
@@ -129,6 +132,7 @@ studies:
       batch_size: null
       precision: 32
       device: cpu
+      jobs: 1
       cases:                # overrides for joint, or task_0, task_1, …
         joint: {width: 512}
     verify:

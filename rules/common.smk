@@ -14,3 +14,8 @@ from relulab.workflow.plan import make_plan, readable
 python = "python" if workflow.deployment_settings.deployment_method else sys.executable
 script = Path(workflow.basedir) / "workflow" / "scripts" / "job.py"
 JOB = shlex.join(["env", "PYTHONHASHSEED=0", python, str(script)])
+
+
+def growing(amount):
+    """A resource that doubles with each retry, for a job that ran out of it."""
+    return lambda wildcards, attempt: amount * 2 ** (attempt - 1)

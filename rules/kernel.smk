@@ -13,8 +13,8 @@ rule kernel:
         "../workflow/envs/relulab.yaml"
     threads: 1
     resources:
-        mem_mb=4000,
-        runtime=120,
+        mem_mb=growing(4000),
+        runtime=growing(120),
     params:
         job=JOB,
     shell:

@@ -11,10 +11,10 @@ rule verify:
     priority: 1
     conda:
         "../workflow/envs/relulab.yaml"
-    threads: 1
+    threads: plan.solver_threads()
     resources:
-        mem_mb=4000,
-        runtime=120,
+        mem_mb=growing(4000),
+        runtime=growing(120),
     params:
         job=JOB,
     shell:

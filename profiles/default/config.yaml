@@ -1,6 +1,6 @@
 # Snakemake reads this profile by itself. Freshness comes from each result's provenance.json, not from its own records.
 rerun-triggers: [mtime]
-rerun-incomplete: true
+ignore-incomplete: true
 drop-metadata: true
 # relulab holds its own lock, which a killed run does not leave behind.
 nolock: true

@@ -4,13 +4,16 @@ A study is a package ``relulab.studies.<kind>`` whose ``__init__`` defines ``STU
 import nothing heavier than pydantic, because they are loaded before any job starts.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TypeVar
 
 from pydantic import BaseModel, ConfigDict
 
 STEP_NAMES = ("data", "train", "verify", "kernel", "claims", "figures")
+
+_Unit = TypeVar("_Unit")
 
 
 class Settings(BaseModel):
@@ -22,6 +25,14 @@ class Settings(BaseModel):
         """Return the user's files or folders that this block names, so that a change to them is noticed."""
         return []
 
+    def job_count(self) -> int:
+        """Return the number of jobs that a train step with this block is spread over."""
+        return 1
+
+    def uses_gpu(self) -> bool:
+        """Say whether each job of a train step with this block needs a GPU."""
+        return False
+
 
 @dataclass(frozen=True)
 class Step:
@@ -29,6 +40,9 @@ class Step:
 
     ``module`` defines ``run(job, **blocks)``. It is handed the config blocks named in ``settings`` and the folders of
     the earlier steps named in ``reads``, and nothing else, so a change elsewhere cannot make its results stale.
+
+    A train step that can be spread over several jobs works on ``job.share(...)`` alone. Its module also defines
+    ``merge(parts, out)``, which gets the jobs' folders in order and writes what a single job would have written.
     """
 
     module: str
@@ -49,8 +63,19 @@ class Study:
 
 @dataclass(frozen=True)
 class Job:
-    """One run of a step: it reads the folders in ``inputs``, keyed by step, and writes into the empty ``out``."""
+    """One run of a step: it reads the folders in ``inputs``, keyed by step, and writes into the empty ``out``.
+
+    It is number ``part`` of ``parts``, counting from 1. Files in the folder ``checkpoints`` outlive a failed or killed
+    job, and reach only a later attempt with the same settings, inputs, code and part.
+    """
 
     out: Path
     inputs: Mapping[str, Path] = field(default_factory=dict)
     threads: int = 1
+    part: int = 1
+    parts: int = 1
+    checkpoints: Path | None = None
+
+    def share(self, units: Sequence[_Unit]) -> Sequence[_Unit]:
+        """Return this job's stretch of ``units``. The stretches of all parts, in order, make up the whole."""
+        return units[len(units) * (self.part - 1) // self.parts : len(units) * self.part // self.parts]

@@ -1,5 +1,6 @@
 """What watches an ensemble between Lightning steps."""
 
+import sys
 from datetime import timedelta
 from typing import Any
 
@@ -35,6 +36,8 @@ class Progress(pl.Callback):
 
     def on_train_start(self, trainer: pl.Trainer, ensemble: Any) -> None:
         self._status, self._first_step = StatusLine(self._enabled), int(ensemble.steps_done)
+        if self._first_step and self._enabled is not False:
+            print(f"resuming from step {self._first_step:,} of {ensemble.recipe.steps:,}", file=sys.stderr, flush=True)
 
     def on_train_batch_end(self, trainer: pl.Trainer, ensemble: Any, *_: Any) -> None:
         done, steps = int(ensemble.steps_done), ensemble.recipe.steps

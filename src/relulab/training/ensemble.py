@@ -43,7 +43,7 @@ class Ensemble(pl.LightningModule):
         self.automatic_optimization = False
         self.layout, self.recipe, self.seeds = Layout(problem, recipe.width), recipe, list(seeds)
         self.vectors = torch.nn.Parameter(self._tensor(np.stack([self.layout.initial(s, recipe.gain) for s in seeds])))
-        self.recorded_steps = recorded_steps(recipe.steps)
+        self.recorded_steps, self.last_step = recorded_steps(recipe.steps), recipe.steps
         self.register_buffer("steps_done", torch.from_numpy(np.zeros((), np.int64)))
         self.register_buffer("records", torch.from_numpy(np.zeros((len(self.recorded_steps), len(seeds), 2))))
         rows = min(self.layout.n, recipe.batch_size or self.layout.n)
@@ -59,11 +59,12 @@ class Ensemble(pl.LightningModule):
         raise NotImplementedError
 
     def train_dataloader(self) -> range:
-        return range(-(-self.recipe.steps // self.chunk))
+        # A fit that is already over still gets one idle batch, so that its callbacks start and end.
+        return range(max(1, -(-(self.last_step - int(self.steps_done)) // self.chunk)))
 
     def training_step(self, batch: int) -> None:
         done = int(self.steps_done)
-        end = min(done + self.chunk, self.recipe.steps)
+        end = min(done + self.chunk, self.last_step)
         if done == 0:
             self._record(0)
         for stop in [step for step in self.recorded_steps if done < step < end] + [end] * (done < end):

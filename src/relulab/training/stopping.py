@@ -48,6 +48,7 @@ class StopAtGap(pl.Callback):
         if not callable(bound):
             _lower_bound(bound, problem)
         self._bound, self._current, self._given_problem = bound, current, problem
+        self._is_ensemble = False
         self.stopped_step: int | None = None
         self.gaps: Array = np.empty(0)
         self.history: list[tuple[int, Array]] = []
@@ -55,7 +56,7 @@ class StopAtGap(pl.Callback):
     def setup(self, trainer: pl.Trainer, module: Any, stage: str) -> None:
         if stage != "fit":
             return
-        self._problem = self._given_problem
+        self._problem, self._is_ensemble = self._given_problem, isinstance(module, Ensemble)
         if isinstance(module, Ensemble):
             self._problem = module.layout.problem
             if self._problem.lam == 0:
@@ -81,6 +82,23 @@ class StopAtGap(pl.Callback):
     def on_train_end(self, trainer: pl.Trainer, module: Any) -> None:
         if (step := self._step(module)) > self._checked:
             self._check(trainer, module, step)
+
+    @property
+    def state_key(self) -> str:
+        bound = "function" if callable(self._bound) else _lower_bound(self._bound, None)
+        return self._generate_state_key(bound=bound, tol=self.tol, every=self.every)
+
+    def state_dict(self) -> dict[str, Any]:
+        # Batches of another module are counted from the start of each fit, so its checks are not carried over.
+        if not self._is_ensemble:
+            return {}
+        checks = [(step, gaps.tolist()) for step, gaps in self.history]
+        return {"best": self._best, "checked": self._checked, "stopped_step": self.stopped_step, "history": checks}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._best, self._checked, self.stopped_step = state["best"], state["checked"], state["stopped_step"]
+        self.history = [(step, np.array(gaps)) for step, gaps in state["history"]]
+        self.gaps = self.history[-1][1] if self.history else np.empty(0)
 
     def _step(self, module: Any) -> int:
         return int(module.steps_done) if isinstance(module, Ensemble) else self._batches

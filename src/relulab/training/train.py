@@ -14,6 +14,7 @@ from relulab.network import Network
 from relulab.problem import Problem
 from relulab.storage import PathLike, write_text
 from relulab.training.callbacks import Progress, RefuseDivergence
+from relulab.training.checkpoint import Checkpoint
 from relulab.training.ensemble import AutogradEnsemble, CompiledEnsemble, Ensemble
 from relulab.training.fit import fit
 from relulab.training.recipe import Recipe, as_seeds
@@ -43,6 +44,7 @@ def train(
     threads: int | None = None,
     progress: bool | None = None,
     history: PathLike | None = None,
+    checkpoint: PathLike | None = None,
     callbacks: Sequence[pl.Callback] = (),
 ) -> list[Network]:
     """Minimise ‖f(X) − Y‖²/2n + (lam/2)(‖W‖² + ‖V‖²) from each seed, and return the networks in the seeds' order.
@@ -67,10 +69,11 @@ def train(
         threads: Seeds trained at once by full-batch Adam on the CPU; by default torch's thread count.
         progress: Report on standard error always, never, or by default once a fit has taken five seconds.
         history: A CSV file to write, with the columns seed, step, loss, cost and objective.
+        checkpoint: A file that the fit is saved to as it goes, and resumed from if it exists.
         callbacks: Lightning callbacks, such as ``relulab.training.StopAtGap``. A batch is many optimiser steps.
 
     Raises:
-        ValueError: For bad input, or if a network diverges.
+        ValueError: For bad input, a damaged checkpoint or one of another fit, or if a network diverges.
     """
     problem = Problem(X, Y, lam, skip, penalize_bias)
     recipe = Recipe(
@@ -89,15 +92,16 @@ def train(
     _check_size(problem, recipe, len(seeds))
     if not isinstance(callbacks, Sequence) or not all(isinstance(each, pl.Callback) for each in callbacks):
         raise ValueError(f"callbacks must list Lightning callbacks, such as [StopAtGap(solution)], not {callbacks!r}")
-    if history is not None:
-        _check_history_path(Path(history))
+    _check_files(history=history, checkpoint=checkpoint)
 
     ensemble: Ensemble
     if optimizer == "adam" and recipe.is_full_batch(len(problem.X)) and device == "cpu":
         ensemble = CompiledEnsemble(problem, recipe, seeds, threads)
     else:
         ensemble = AutogradEnsemble(problem, recipe, seeds)
-    fit(ensemble, [RefuseDivergence(), *callbacks, Progress(None if progress is None else bool(progress))], device)
+    saving = [] if checkpoint is None else [Checkpoint(Path(checkpoint), ensemble, callbacks, device)]
+    reporting = Progress(None if progress is None else bool(progress))
+    fit(ensemble, [RefuseDivergence(), *callbacks, *saving, reporting], device)
     if history is not None:
         write_text(history, ensemble.history().to_csv(index=False, lineterminator="\n"))
     return ensemble.networks()
@@ -115,8 +119,18 @@ def _check_size(problem: Problem, recipe: Recipe, count: int) -> None:
         )
 
 
-def _check_history_path(path: Path) -> None:
-    """Refuse now what would otherwise fail after the fit, and lose it."""
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise ValueError(f"history cannot be written to {path}; name a file in a folder that you can write to")
+def _check_files(**files: PathLike | None) -> None:
+    """Refuse now what would otherwise fail late in the fit, and lose it."""
+    taken = set()
+    for name, given in files.items():
+        if given is None:
+            continue
+        if not isinstance(given, str | os.PathLike):
+            raise ValueError(f"{name} must be the path of a file, not {given!r}")
+        path = Path(given)
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if path.is_dir() or not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise ValueError(f"{name} cannot be written to {path}; name a file in a folder that you can write to")
+        if path.resolve() in taken:
+            raise ValueError(f"{' and '.join(files)} are both {path}; give each its own file")
+        taken.add(path.resolve())

@@ -12,11 +12,14 @@ STAGING = RESULTS / ".staging"
 # Bookkeeping that every run can make again.
 STATE = Path(".relulab")
 LOCK = STATE / "lock"
-SNAPSHOT = STATE / "config.json"
+JOB_LOCKS = STATE / "jobs"
+RUNS = STATE / "runs"
 STARTED = STATE / "started"
 MARKERS = STATE / "fresh"
 REPORT_MARKER = MARKERS / "report"
 DVC_KEYS = STATE / "keys"
+# Checkpoints and finished parts of steps that are not done yet.
+UNFINISHED = STATE / "unfinished"
 
 
 def step_folder(study: str, step: str) -> Path:

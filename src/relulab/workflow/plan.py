@@ -4,7 +4,6 @@ Snakemake deletes a job's outputs before it runs, and judges them by date. So th
 files, which are set from the results' provenance each time the Snakefile is read. A missing marker is a job to run.
 """
 
-import json
 import os
 import re
 import shutil
@@ -15,26 +14,30 @@ from typing import Any
 
 from relulab.storage import write_text
 from relulab.workflow import layout
-from relulab.workflow.config import Config, parse_config, suggest
-from relulab.workflow.jobs import clear_staging
-from relulab.workflow.lock import lock_folder
-from relulab.workflow.provenance import fresh_steps, report_is_fresh
+from relulab.workflow.config import Config, ConfiguredStudy, parse_config, settings_within, suggest
+from relulab.workflow.jobs import clear_drafts, clear_staging
+from relulab.workflow.provenance import fresh_steps, report_is_fresh, step_inputs
+from relulab.workflow.recipes import step_recipe
+from relulab.workflow.run import Run
 from relulab.workflow.sources import Sources
+from relulab.workflow.unfinished import Unfinished, part_count, part_names
 from relulab.workflow.worker import ERROR
 from relulab.workflow.yaml_file import read_yaml
+
+_MOST_SOLVER_THREADS = 4
 
 
 class Plan:
     """Input functions for the rules. Each returns paths as text, as Snakemake wants them."""
 
-    def __init__(self, config: Config) -> None:
-        self.config = config
+    def __init__(self, config: Config, run: Run) -> None:
+        self.config, self._run = config, run
 
-    def claim_folder(self, content: Mapping[str, Any]) -> None:
-        """Lock the working folder, save the config that the jobs will read and mark the current results."""
-        self._lock = lock_folder()
+    def prepare_folder(self) -> None:
+        """Tidy up after a killed run, and mark the current results."""
         clear_staging()
-        write_text(layout.SNAPSHOT, json.dumps(content, default=str))
+        clear_drafts(self.config.report)
+        clear_drafts(layout.REPORT_PROVENANCE)
         write_text(layout.STARTED, "")
         shutil.rmtree(layout.MARKERS, ignore_errors=True)
         for marker in self._fresh_markers():
@@ -45,6 +48,21 @@ class Plan:
     def studies_with(self, step: str) -> str:
         """A pattern for the names of the studies that have ``step``."""
         return "|".join(name for name, study in self.config.studies.items() if step in study.steps) or "(?!)"
+
+    def spread_studies(self) -> str:
+        """A pattern for the names of the studies that train in several jobs."""
+        return "|".join(study.name for study in self._spread()) or "(?!)"
+
+    def part_markers(self, study: str) -> list[str]:
+        return [str(layout.step_marker(study, name)) for name in part_names(self.config.studies[study], "train")]
+
+    def gpus(self, study: str) -> int:
+        """The GPUs that each of the study's train jobs needs."""
+        return int(any(block.uses_gpu() for block in settings_within(self.config.studies[study].blocks("train"))))
+
+    def solver_threads(self) -> int:
+        """Half the run's cores, since only the search is parallel and other jobs make better use of the rest."""
+        return min(_MOST_SOLVER_THREADS, max(1, self._run.cores // 2)) if self._run.cores else _MOST_SOLVER_THREADS
 
     def reads(self, study: str, step: str) -> list[str]:
         earlier = self.config.studies[study].definition.steps[step].reads
@@ -100,7 +118,16 @@ class Plan:
         markers = [layout.step_marker(name, step) for name in studies for step in fresh_steps(studies[name], sources)]
         if len(markers) == len(self.step_markers()) and report_is_fresh(self.config, sources):
             markers.append(layout.REPORT_MARKER)
+        for study in self._spread():
+            if all(Path(marker) in markers for marker in self.reads(study.name, "train")):
+                kept = Unfinished(study, "train", step_recipe(study, "train", sources), step_inputs(study, "train"))
+                parts = enumerate(self.part_markers(study.name), 1)
+                markers += [Path(marker) for part, marker in parts if kept.is_finished(part)]
         return markers
+
+    def _spread(self) -> list[ConfiguredStudy]:
+        studies = self.config.studies.values()
+        return [study for study in studies if "train" in study.steps and part_count(study, "train") > 1]
 
 
 def readable(path: str) -> str:
@@ -115,11 +142,15 @@ def readable(path: str) -> str:
 def make_plan(workflow: Any, content: Mapping[str, Any]) -> Plan:
     """Start a run from the Snakefile. A bad config ends it here with one message."""
     try:
+        if not workflow.is_main_process:
+            # A cluster job reads the Snakefile again. The config may have been edited since it was submitted, and the
+            # markers belong to the process that submitted it.
+            run = Run.join()
+            return Plan(parse_config(run.config), run)
         source = ", ".join(dict.fromkeys(Path(readable(path)).name for path in workflow.configfiles))
-        plan = Plan(parse_config(content, source=source or "config"))
-        # A cluster job reads the Snakefile again, and must leave the markers to the process that submitted it.
-        if workflow.is_main_process:
-            plan.claim_folder(content)
+        config = parse_config(content, source=source or "config")
+        plan = Plan(config, Run.start(content, workflow.resource_settings.cores))
+        plan.prepare_folder()
     except (ValueError, OSError) as error:
         sys.exit(f"{ERROR}{error}")
     return plan

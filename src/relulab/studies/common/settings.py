@@ -39,7 +39,10 @@ class CaseTrainSettings(Settings):
 
 
 class TrainSettings(Settings):
-    """The arguments of ``relulab.train``. ``seeds`` is a list, or a count k that stands for 0 to k − 1."""
+    """The arguments of ``relulab.train``. ``seeds`` is a list, or a count k that stands for 0 to k − 1.
+
+    The cases and seeds are spread over ``jobs`` jobs.
+    """
 
     width: Count = 64
     seeds: Seeds = 8
@@ -52,6 +55,14 @@ class TrainSettings(Settings):
     precision: Literal[32, 64] = 32
     device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
     cases: dict[str, CaseTrainSettings] = Field(default_factory=dict)
+    # Left out of a result's record, so that changing it reruns nothing.
+    jobs: int = Field(default=1, gt=0, le=10_000, exclude=True)
+
+    def job_count(self) -> int:
+        return self.jobs
+
+    def uses_gpu(self) -> bool:
+        return self.device != "cpu"
 
     def seed_list(self) -> list[int]:
         return list(range(self.seeds) if isinstance(self.seeds, int) else self.seeds)

@@ -1,0 +1,200 @@
+"""Runs that are spread over jobs, killed, or unable to write. Each start costs seconds, so a test is a whole story."""
+
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager, suppress
+
+import yaml
+
+from relulab.studies.common import train
+from relulab.studies.common.settings import TrainSettings
+from relulab.studies.contract import Job
+from relulab.workflow.lock import lock_folder
+
+# Added to the copy's library: a job stands still at these places for as long as the file `hold` names it.
+HOLD = """
+
+def _hold():
+    import os, sys, time
+    from pathlib import Path
+
+    def is_held():
+        try:
+            return Path("hold").read_text() == sys.argv[1]
+        except FileNotFoundError:
+            return False
+
+    if is_held():
+        Path("held").write_text(str(os.getpid()))
+    while is_held():
+        time.sleep(0.02)
+"""
+
+SPREAD_TRAIN = """
+import resource
+from pathlib import Path
+
+from relulab.studies.common.parts import join_files
+
+
+def run(job, train):
+    if job.part == 2 and Path("full").exists():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (2000, 2000))
+    number = float((job.inputs["data"] / "number.txt").read_text())
+    (job.out / "rows.csv").write_text("".join(["row\\n", *(f"{row * number}\\n" for row in job.share(range(2000)))]))
+    (job.out / "scaled.txt").write_text(str(train.scale(number)))
+
+
+def merge(parts, out):
+    join_files(parts, out)
+"""
+
+SPREAD_SETTINGS = """    seed: int = 0
+    jobs: int = __import__("pydantic").Field(default=1, exclude=True)
+
+    def job_count(self):
+        return self.jobs
+"""
+
+
+def add_hold(checkout, module, line):
+    """Let a job be held just before ``line`` of the copy's ``module``."""
+    path, indent = f"src/relulab/{module}", line[: len(line) - len(line.lstrip())]
+    checkout.edit(path, line, f"{indent}_hold()\n{line}")
+    (checkout.folder / path).write_text(checkout.read(path) + HOLD)
+
+
+def files(folder):
+    return {path.relative_to(folder).as_posix(): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def snakemake(checkout, *arguments, succeeds=True):
+    return checkout.call("snakemake", "--cores", "1", *arguments, succeeds=succeeds)
+
+
+def jobs(output):
+    return set(re.findall(r"^relulab: (\S+) took", output, re.MULTILINE))
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 180
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.02)
+
+
+def is_free(folder):
+    with suppress(ValueError), lock_folder(folder):
+        return True
+    return False
+
+
+@contextmanager
+def held_at(checkout, job, *arguments):
+    """Start a run, and yield it once ``job`` stands still. Afterwards, let go and wait for all its processes."""
+    hold, held, log = (checkout.folder / name for name in ("hold", "held", "output"))
+    hold.write_text(job)
+    with log.open("w") as output:
+        run = subprocess.Popen(
+            [sys.executable, "-m", "snakemake", "--cores", "1", *arguments],
+            cwd=checkout.folder,
+            stdout=output,
+            stderr=output,
+            start_new_session=True,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        )
+    try:
+        wait_until(lambda: held.exists() or run.poll() is not None)
+        assert held.exists(), log.read_text()
+        yield run
+        hold.unlink()
+        run.wait(180)
+        wait_until(lambda: is_free(checkout.folder))
+        held.unlink()
+    finally:
+        with suppress(ProcessLookupError):
+            os.killpg(run.pid, signal.SIGKILL)
+
+
+def test_failed_and_killed_runs_end_in_the_same_bytes(checkout):
+    results, config = checkout.folder / "results", checkout.folder / "config.yaml"
+    (checkout.library / "studies/toy/train.py").write_text(SPREAD_TRAIN)
+    checkout.edit("src/relulab/studies/toy/settings.py", "    seed: int = 0\n", SPREAD_SETTINGS)
+    add_hold(checkout, "workflow/jobs.py", "        draft.rename(folder)")
+    add_hold(checkout, "workflow/jobs.py", "    unfinished.finish(part)")
+    add_hold(checkout, "workflow/jobs.py", "    write_json(REPORT_PROVENANCE")
+    config.write_text("studies: {toy: }")
+    snakemake(checkout)
+    unbroken, last_good = files(results), files(results / "toy/train")
+
+    config.write_text("studies: {toy: {train: {jobs: 2}}}")
+    (checkout.folder / "data/number.txt").write_text("5")
+    (checkout.folder / "full").touch()
+    output = snakemake(checkout, "--keep-going", succeeds=False)
+    assert "toy/train.2: [Errno 27] File too large" in output
+    assert jobs(output) == {"toy/data", "toy/train.1"}
+    assert files(results / "toy/train") == last_good
+    (checkout.folder / "full").unlink()
+    assert jobs(snakemake(checkout)) == {"toy/train.2", "toy/train", "toy/figures", "report"}
+    assert checkout.read("results/toy/figures/figure.txt") == "plain 2.5"
+
+    # Each run must get past the place where the one before it was stopped.
+    (checkout.folder / "data/number.txt").write_text("4")
+    with held_at(checkout, "toy/data") as run:
+        run.terminate()
+        time.sleep(0.3)
+    with held_at(checkout, "toy/train.2") as run:
+        os.killpg(run.pid, signal.SIGINT)
+        run.wait(180)
+    with held_at(checkout, "toy/train") as run:
+        assert not (results / "toy/train").exists()  # between the two renames
+        os.killpg(run.pid, signal.SIGKILL)
+    with held_at(checkout, "toy/figures") as run:
+        assert jobs(checkout.read("output")) == {"toy/train"}
+        run.kill()
+        run.wait()
+        refusal = snakemake(checkout, succeeds=False)
+        assert f"left jobs running (process {checkout.read('held')} on" in refusal
+    with held_at(checkout, "report") as run:
+        assert not jobs(checkout.read("output"))
+        os.killpg(run.pid, signal.SIGTERM)
+        run.wait(180)
+    (results / ".report.html.0a.partial").write_text("as a killed write leaves it")
+    assert jobs(snakemake(checkout)) == {"report"}
+    assert files(results) == unbroken
+    assert not files(checkout.folder / ".relulab/unfinished")
+
+
+def test_spread_training_resumes_and_equals_one_unbroken_job(checkout, tmp_path):
+    block = {"width": 4, "seeds": [5, 1, 3], "steps": 250, "optimizer": "sgd", "lr": 0.01}
+    config = {"studies": {"table": {"train": {**block, "jobs": 2}}}}
+    (checkout.folder / "config.yaml").write_text(yaml.safe_dump(config))
+    checkout.edit("src/relulab/training/checkpoint.py", "= 1.0, 60.0", "= 0.0, 0.0")
+    add_hold(checkout, "training/checkpoint.py", "            interval = ")
+
+    with held_at(checkout, "table/train.2", "results/table/train") as run:
+        os.killpg(run.pid, signal.SIGKILL)
+    assert not (checkout.folder / "results/table/train").exists()
+    assert "table/train.2" in jobs(snakemake(checkout, "results/table/train"))
+    assert re.search(r"resuming from step \d+ of 250", checkout.read("logs/table/train.2.log"))
+    assert not files(checkout.folder / ".relulab/unfinished")
+
+    train.run(Job(tmp_path / "one", {"data": checkout.folder / "results/table/data"}), TrainSettings(**block))
+    merged = files(checkout.folder / "results/table/train")
+    del merged["provenance.json"]
+    assert len(merged) == 4
+    assert merged == files(tmp_path / "one")
+
+
+def test_only_a_study_on_cuda_asks_for_a_gpu(checkout):
+    studies = {"on": {"kind": "table", "train": {"device": "cuda", "jobs": 3}}, "off": {"kind": "table"}}
+    (checkout.folder / "config.yaml").write_text(yaml.safe_dump({"studies": studies}))
+    listed = snakemake(checkout, "--dry-run", "--cores", "8").split("\n\n")
+    with_gpu = {re.search(r"log: (\S+)", job)[1] for job in listed if "gpu=1" in job}
+    assert with_gpu == {f"logs/on/train.{part}.log" for part in (1, 2, 3)}
+    assert all("threads: 4" in job for job in listed if "rule verify:" in job)
+    assert "logs/off/train.log" in "".join(listed)
