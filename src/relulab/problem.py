@@ -13,6 +13,8 @@ from relulab.network import Network
 INTERPOLATION_TOLERANCE = 1e-7
 # Squares and fourth powers of the data must neither overflow nor vanish.
 LARGEST_VALUE = 1e60
+# A linear term this many times the labels is evaluated in extended precision.
+_CANCELLATION = 1e4
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -72,8 +74,11 @@ class Problem:
         origin, level = self.X[0].astype(np.longdouble), self.Y[0]
         biases = (network.W @ origin + network.b).astype(np.float64)
         constant = (origin @ network.A + network.c - level).astype(np.float64)
-        moved = Network(network.W, biases, network.V, network.A, constant)
-        return (self.Y - level) - moved.predict(self.X - self.X[0])
+        points, labels, A = self.X - self.X[0], self.Y - level, network.A
+        # A linear term that uses a thin direction is a small difference of huge products.
+        if np.abs(points).max() * np.abs(A).max() > _CANCELLATION * np.abs(labels).max():
+            labels, A = (labels - (self.X - origin) @ A).astype(np.float64), np.zeros_like(A)
+        return labels - Network(network.W, biases, network.V, A, constant).predict(points)
 
     def interpolation_tolerance(self) -> float:
         """Return the largest error that still counts as f(X) = Y."""

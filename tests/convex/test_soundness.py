@@ -73,3 +73,22 @@ def test_the_order_of_a_thin_and_a_wide_column_does_not_matter(skip):
 def test_scales_whose_squares_vanish_are_refused(x_scale, y_scale, lam, message):
     with pytest.raises(ValueError, match=message):
         relulab.solve(x_scale * np.array([-1, 0, 1]), y_scale * np.array([1, 0, 1]), lam)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_objective_is_true_when_the_linear_term_uses_a_very_thin_direction(seed):
+    random = np.random.default_rng(seed)
+    X, Y = (random.normal(size=(9, 2)) * [1e-12, 1]) @ [[0.6, 0.8], [-0.8, 0.6]], random.normal(size=(9, 1))
+    solution = relulab.solve(X, Y, 1e-2)
+    expected = plain_objective(solution.network, X, Y, 1e-2, False)
+    assert solution.certificate.objective == pytest.approx(expected, rel=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_the_bound_allows_for_the_rounding_of_a_very_thin_free_column(seed):
+    """At this λ the optimum is the least-squares plane, which an exact change of columns makes easy to find."""
+    random = np.random.default_rng(seed)
+    wide, thin, y = random.integers(-99, 99, 9), random.integers(-99, 99, 9), random.normal(size=9)
+    X = np.column_stack([wide, 3 * wide + thin * 2.0**-44])
+    optimum = np.linalg.lstsq(np.column_stack([wide, thin, np.ones(9)]), y)[1][0] / 18
+    assert 0.99 * optimum < relulab.solve(X, y, 1e3).certificate.lower_bound <= optimum * (1 + 1e-12)

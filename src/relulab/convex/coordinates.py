@@ -75,9 +75,12 @@ class FreeColumns:
         n, d = X.shape
         self._mean = X.astype(np.longdouble).mean(axis=0)
         centred = X - self._mean
-        self._directions = _resolved_directions(X, centred.astype(np.float64)) if skip else np.zeros((d, 0))
+        rounded = centred.astype(np.float64)
+        self._directions = _resolved_directions(X, rounded) if skip else np.zeros((d, 0))
         # Extended precision keeps the span right along directions far thinner than the data.
         columns = (centred @ self._directions).astype(np.float64)
+        # The angle by which even that can tilt the basis; it counts only for nearly dependent columns.
+        self.tilt = float(np.finfo(np.longdouble).eps * np.linalg.norm(np.abs(rounded) @ np.abs(self._directions)))
         self.basis, self._triangle = np.linalg.qr(np.column_stack([np.ones(n), columns]))
 
     def remove(self, values: Array) -> Array:

@@ -26,7 +26,7 @@ class Reduction:
         labels[:, np.abs(labels).max(axis=0) <= 8 * EPS * np.abs(Y).max(axis=0)] = 0.0
         self._label_scale = power_of_two(np.abs(labels).max())
         self.labels, self._tasks = _fewer_tasks(labels / self._label_scale)
-        self.label_rounding = 8 * EPS * float(np.linalg.norm(shifted)) / self._label_scale
+        self.label_rounding = (8 * EPS + self.free.tilt) * float(np.linalg.norm(shifted)) / self._label_scale
         self.interpolation_tolerance = problem.interpolation_tolerance() / self._label_scale
 
         self.ridge = len(Y) * problem.lam / (self.frame.scale * self._label_scale)
@@ -42,7 +42,7 @@ class Reduction:
     def sigma_rounding(self, dual: Array) -> float:
         """Return what rounding in a search, and the reduction to rank, can hide of the best neuron's value."""
         reach = 2 * np.linalg.norm(self.geometry.points, axis=1).max()
-        per_point = (4 + np.sqrt(len(dual))) * EPS * reach + self.frame.flattening
+        per_point = ((4 + np.sqrt(len(dual))) * EPS + self.free.tilt) * reach + self.frame.flattening
         return float(per_point * np.linalg.norm(dual, axis=1).sum())
 
     def lower_bound(self, dual: Array, sigma: float) -> float:
