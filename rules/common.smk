@@ -1,3 +1,4 @@
+import os
 import shlex
 import sys
 from pathlib import Path
@@ -14,6 +15,10 @@ from relulab.workflow.plan import make_plan, readable
 python = "python" if workflow.deployment_settings.deployment_method else sys.executable
 script = Path(workflow.basedir) / "workflow" / "scripts" / "job.py"
 JOB = shlex.join(["env", "PYTHONHASHSEED=0", python, str(script)])
+
+# The Slurm plugin does not quote the interpreter's path. Jobs start in this folder, so a relative one serves.
+if " " in sys.executable:
+    sys.executable = os.path.relpath(sys.executable)
 
 
 def growing(amount):
