@@ -4,13 +4,17 @@ BIN := .venv/bin
 READY := .venv/.ready
 BENCH_READY := .venv/.bench-ready
 
-.PHONY: run test bench lint setup lock
+.PHONY: run test test-slurm bench lint setup lock
 
 run: setup
 	$(BIN)/python -m snakemake --cores $(CORES) $(STUDY)
 
 test: lint
 	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
+
+# Needs root and Debian's Slurm packages; see docs/cluster.md.
+test-slurm: setup
+	sh tests/slurm/with_slurm.sh $(BIN)/python -m pytest -q -p no:cacheprovider tests/slurm/on_cluster.py
 
 # SUITES names some of benchmarks/suites, and TABLES the CSV files for the suite "tables".
 bench: $(BENCH_READY)

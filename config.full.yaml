@@ -1,0 +1,60 @@
+# The papers' full sizes, with more seeds and draws, for a cluster. See docs/cluster.md.
+#   snakemake --profile profiles/slurm --configfile config.full.yaml
+# "Published" marks a value from the paper or its authors' code. The others are this project's choice, and a setting
+# left out takes its default. `train.jobs` spreads a study's cases and seeds over that many jobs.
+studies:
+
+  connect_the_dots:
+    data: {lam: 1.0e-5, seed: 0}                              # published: the five points and the decay
+    train: {width: 20, seeds: 96, steps: 1000000, jobs: 20}   # published: the width
+    noise: {sizes: [8, 16, 32, 64, 128, 256, 512, 1024, 2048], draws: 1000}
+    census: {draws: 10000}
+  connect_the_dots_draw_1:                                    # another second task
+    kind: connect_the_dots
+    data: {lam: 1.0e-5, seed: 1}
+    train: {width: 20, seeds: 96, steps: 1000000, jobs: 20}
+
+  two_squares:
+    data: {side: 1.0, lam: 1.0e-3, extra_tasks: 100, seed: 0} # published: all but the seed
+    train: {width: 800, seeds: 16, steps: 200000, jobs: 24}   # published: the width and the steps
+  two_squares_draw_1:                                         # other coin flips
+    kind: two_squares
+    data: {side: 1.0, lam: 1.0e-3, extra_tasks: 100, seed: 1}
+    train: {width: 800, seeds: 16, steps: 200000, jobs: 24}
+  two_squares_draw_2:
+    kind: two_squares
+    data: {side: 1.0, lam: 1.0e-3, extra_tasks: 100, seed: 2}
+    train: {width: 800, seeds: 16, steps: 200000, jobs: 24}
+
+  # Published in the authors' code: doubled coordinates, these two widths, the steps and the rate.
+  # The decay is that of its convex check, in relulab's convention.
+  two_squares_width_8:
+    kind: two_squares
+    data: {side: 2.0, lam: 5.0e-4, extra_tasks: 100}
+    train: {width: 8, seeds: 16, steps: 200000, lr: 1.0e-4, final_lr: 1.0e-4, jobs: 3}
+  two_squares_width_64:
+    kind: two_squares
+    data: {side: 2.0, lam: 5.0e-4, extra_tasks: 100}
+    train: {width: 64, seeds: 16, steps: 200000, lr: 1.0e-4, final_lr: 1.0e-4, jobs: 6}
+
+  # The paper gives no sizes for this limit. Nothing is trained, so each set of points is a study of its own.
+  task_limit:
+    data: {tasks: [2, 4, 10, 30, 100, 300, 1000, 3000, 10000], draws: 32, seed: 0}
+  task_limit_draw_1:
+    kind: task_limit
+    data: {tasks: [2, 4, 10, 30, 100, 300, 1000, 3000, 10000], draws: 32, seed: 1}
+
+  student_teacher:
+    data: {points: 20, inputs: 5, teachers: 25, seed: 0}      # published: all but the seed
+    problem: {lam: 1.0e-4}                                    # published
+    train: {seeds: 8, steps: 400000, jobs: 26}
+  student_teacher_draw_1:                                     # other points and teachers
+    kind: student_teacher
+    data: {points: 20, inputs: 5, teachers: 25, seed: 1}
+    problem: {lam: 1.0e-4}
+    train: {seeds: 8, steps: 400000, jobs: 26}
+  student_teacher_draw_2:
+    kind: student_teacher
+    data: {points: 20, inputs: 5, teachers: 25, seed: 2}
+    problem: {lam: 1.0e-4}
+    train: {seeds: 8, steps: 400000, jobs: 26}
