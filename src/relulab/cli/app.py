@@ -50,13 +50,25 @@ def analyze(
     analyze_table(table, out, targets=column_names(targets), features=chosen_features, problem=problem, cores=cores)
 
 
+@app.command()
+def init(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", help="The folder to set up; it is made if need be.")],
+    full: Annotated[bool, typer.Option("--full", help="Start from the papers' full sizes, for a cluster.")] = False,
+) -> None:
+    """Set DIR up with a config to edit, the profiles, git and DVC. Files that are there already are kept."""
+    from relulab.cli.init import init_folder
+
+    init_folder(folder, full=full)
+
+
 @app.command(
     context_settings={"allow_extra_args": True, "ignore_unknown_options": True},
     options_metavar="[STUDY]... [SNAKEMAKE OPTIONS]",
 )
-def run(context: typer.Context) -> None:
+def run() -> None:
     """Bring the studies in this folder's config.yaml up to date. Options such as --cores go to Snakemake."""
-    command = snakemake_command(*context.args)
+    # The words as typed: Typer would drop a `--`, which Snakemake needs between a list of values and a study.
+    command = snakemake_command(*sys.argv[sys.argv.index("run") + 1 :])
     os.execv(command[0], command)
 
 

@@ -1,0 +1,59 @@
+import subprocess
+
+import pytest
+from dvc.repo import Repo
+
+from relulab.cli.init import init_folder
+from relulab.workflow.launch import workflow_folder
+
+
+@pytest.fixture
+def folder(tmp_path):
+    return tmp_path / "my project"
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+@pytest.mark.parametrize(("full", "source"), [(False, "config.yaml"), (True, "config.full.yaml")])
+def test_init_writes_the_config_and_a_second_call_changes_nothing(folder, full, source, capsys):
+    init_folder(folder, full=full)
+    assert (folder / "config.yaml").read_bytes() == (workflow_folder() / source).read_bytes()
+    assert "started a git repository" in capsys.readouterr().out
+    before = contents(folder)
+    init_folder(folder, full=not full)
+    assert contents(folder) == before
+    assert "kept your config.yaml" in capsys.readouterr().out
+
+
+def test_a_users_ignore_file_only_gains_lines(folder):
+    folder.mkdir()
+    (folder / ".gitignore").write_text("/logs/\nmine")
+    init_folder(folder, full=False)
+    lines = (folder / ".gitignore").read_text().splitlines()
+    assert lines[:2] == ["/logs/", "mine"]
+    assert lines.count("/logs/") == lines.count("/results/") == 1
+
+
+@pytest.mark.parametrize("place", ["top", "inside", "ignored", "no git"])
+def test_dvc_finds_the_pipeline_wherever_the_folder_is(folder, place, monkeypatch):
+    if place == "no git":
+        monkeypatch.setenv("PATH", "")
+    else:
+        subprocess.run(["git", "init", "--quiet", folder if place == "top" else folder.parent], check=True)
+    if place == "ignored":
+        (folder.parent / ".gitignore").write_text("/my project/\n")
+    init_folder(folder, full=False)
+    assert (folder / ".git").exists() == (place in ("top", "ignored"))
+    with Repo(str(folder)) as repo:
+        assert repo.root_dir == str(folder)
+        assert {"keys", "study@two_squares", "report"} <= {stage.name for stage in repo.index.stages}
+
+
+def test_a_file_in_the_way_is_refused_before_anything_is_written(folder):
+    folder.mkdir()
+    (folder / "profiles").write_text("mine")
+    with pytest.raises(ValueError, match="profiles is a file"):
+        init_folder(folder, full=False)
+    assert contents(folder) == {folder / "profiles": b"mine"}
