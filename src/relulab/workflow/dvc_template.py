@@ -3,6 +3,8 @@
 DVC's own templates would join all cases and seeds in one line, on linear axes.
 """
 
+_LOG = {"type": "log", "nice": False}
+
 CURVES_TEMPLATE = {
     "$schema": "https://vega.github.io/schema/vega-lite/v5.json",
     "title": "<DVC_METRIC_TITLE>",
@@ -20,8 +22,8 @@ CURVES_TEMPLATE = {
         "height": 190,
         "mark": {"type": "line", "strokeWidth": 1.2, "opacity": 0.8, "tooltip": True},
         "encoding": {
-            "x": {"field": "step", "type": "quantitative", "scale": {"type": "log"}, "axis": {"grid": False}},
-            "y": {"field": "objective", "type": "quantitative", "scale": {"type": "log", "nice": False}},
+            "x": {"field": "step", "type": "quantitative", "scale": _LOG, "axis": {"grid": False}},
+            "y": {"field": "objective", "type": "quantitative", "scale": _LOG},
             "color": {"field": "rev", "type": "nominal", "title": "revision"},
             "detail": {"field": "seed", "type": "nominal"},
         },
