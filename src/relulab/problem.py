@@ -1,5 +1,6 @@
 """The training problem and its objective, in the one convention that the whole library uses."""
 
+import hashlib
 from dataclasses import dataclass
 from typing import Any
 
@@ -53,6 +54,13 @@ class Problem:
     def summary(self) -> dict[str, Any]:
         (n, d), tasks = self.X.shape, self.Y.shape[1]
         return {"n": n, "d": d, "T": tasks, "lam": self.lam, "skip": self.skip, "penalize_bias": self.penalize_bias}
+
+    def statement(self) -> dict[str, Any]:
+        """Return what a certificate records: the sizes, the options and a digest of the data."""
+        digest = hashlib.sha256()
+        for array in (self.X, self.Y):
+            digest.update(np.ascontiguousarray(array, dtype="<f8").data)
+        return {**self.summary(), "data_sha256": digest.hexdigest()}
 
     def describe(self) -> str:
         return describe_problem(**self.summary())

@@ -1,6 +1,5 @@
 """Stop a Lightning fit once its networks are provably near the global optimum."""
 
-import hashlib
 import math
 from collections.abc import Callable
 from typing import Any
@@ -149,8 +148,7 @@ def _lower_bound(bound: Any, problem: Problem | None) -> float:
     if not hasattr(certificate, "lower_bound"):
         return as_number(bound, "bound", allow_zero=True)
     if problem is not None:
-        data = b"".join(np.ascontiguousarray(array, dtype="<f8").tobytes() for array in (problem.X, problem.Y))
-        stated = {**problem.summary(), "data_sha256": hashlib.sha256(data).hexdigest()}
+        stated = problem.statement()
         if differing := [name for name, value in stated.items() if certificate.problem[name] != value]:
             names = ", ".join(differing).replace("data_sha256", "the data")
             raise ValueError(f"the bound is for a problem that differs in {names}; solve the one that is trained")
