@@ -1,14 +1,11 @@
 """The verdict on one network, with the dual matrix that proves its lower bound."""
 
-import hashlib
 import math
 from dataclasses import dataclass, field
 from typing import Any
 
-import numpy as np
-
 from relulab.arrays import Array, as_matrix
-from relulab.problem import Problem, describe_problem
+from relulab.problem import describe_problem
 from relulab.storage import PathLike, check_format, read_json, write_json
 
 FORMAT_VERSION = 1
@@ -100,11 +97,3 @@ class Certificate:
             raise ValueError(f"{path} is a damaged certificate: it lacks {error}; certify again") from None
         except (TypeError, ValueError) as error:
             raise ValueError(f"{path} is a damaged certificate: {error}; certify again") from None
-
-
-def state_problem(problem: Problem) -> dict[str, Any]:
-    """Return what a certificate records about its problem."""
-    digest = hashlib.sha256()
-    for array in (problem.X, problem.Y):
-        digest.update(np.ascontiguousarray(array, dtype="<f8").data)
-    return {**problem.summary(), "data_sha256": digest.hexdigest()}

@@ -53,7 +53,7 @@ class Generation:
         reduction, budget = self.reduction, self.budget
         accuracy, least_gap, least_value, idle = 1e-2, np.inf, np.inf, 0
         while True:
-            neurons = np.vstack([self.support.neurons, self._waiting])
+            neurons = np.concatenate([self.support.neurons, self._waiting])
             start = np.concatenate([self.support.weights, np.zeros(len(self._waiting))])
             fit = optimise_weights(reduction.features(neurons), labels, ridge, start, accuracy, self._out_of_time)
             budget.spend(fit.work + 100.0 * len(labels) * len(neurons))
@@ -76,7 +76,7 @@ class Generation:
             proved = reduction.ridge > 0 and self.proof.bound >= (1 - tol) * fit.value
             if proved or gap <= tol or idle >= _PATIENCE or budget.exhausted:
                 return dual
-            accuracy = max(min(0.1, 0.1 * (price.best - 1), 0.3 * gap), 0.1 * tol)
+            accuracy = max(min(0.5, 0.2 * (price.best - 1), 0.5 * gap), 0.1 * tol)
 
     def try_graph_bound(self) -> None:
         """Tune the graph bound, once, on its share of the budget."""

@@ -13,7 +13,7 @@ from relulab.convex.search.ascent import ascend
 from relulab.convex.search.protocol import ExactSearch, Peaks
 from relulab.convex.search.workers import Workers
 
-_FRESH_SITES = 24
+_FRESH_SITES = 48
 # An exact search up to this much work is cheaper than being clever.
 _CHEAP_SEARCH = 2e8
 
@@ -37,11 +37,13 @@ class Pricer:
         # Neurons are near each other when their pre-activations on the data are.
         self._metric = triangle_of(geometry.points).T
         self._spent_at_last_exact = 0.0
-        self._promising = np.zeros((0, geometry.points.shape[1]))
+        self._promising = self._spare = np.zeros((0, geometry.points.shape[1]))
 
     def price(self, dual: Array, neurons: Array, would_close: Callable[[float], bool], *, stuck: bool) -> Price:
         """Look for neurons with values above 1. ``would_close`` says if a best value would end the solve."""
-        sites = np.vstack([neurons, self._random_neurons(_FRESH_SITES)])
+        if len(self._spare) < _FRESH_SITES:
+            self._spare = self._random_neurons(12 * _FRESH_SITES)
+        sites, self._spare = np.concatenate([neurons, self._spare[:_FRESH_SITES]]), self._spare[_FRESH_SITES:]
         peaks = Peaks(neurons[:0], np.zeros(0))
         exact_work = np.inf if self.exact is None else self.exact.work(dual.shape[1])
         try:
@@ -50,7 +52,8 @@ class Pricer:
                 if self.exact is None and would_close(peaks.best):
                     peaks = peaks.join(self._climb(dual, self._random_neurons(2000)))
             if self.exact is not None and self._exact_is_due(exact_work, stuck or would_close(peaks.best)):
-                peaks = peaks.join(self.exact.peaks(dual, 1.0))
+                found = self.exact.peaks(dual, 1.0)
+                peaks = peaks.join(found) if len(peaks.values) else found
                 self._budget.spend(exact_work)
                 self._spent_at_last_exact = self._budget.spent
                 return Price(self._spread(peaks, sites), peaks.best, peaks.best, self.exact.name)
@@ -93,8 +96,8 @@ class Pricer:
         if len(sites) == 0:
             return candidates
         directions = sites @ self._metric
-        directions /= np.linalg.norm(directions, axis=1, keepdims=True)
+        directions /= np.sqrt((directions * directions).sum(axis=1, keepdims=True))
         closeness = candidates @ self._metric @ directions.T
         nearest = np.argmax(np.abs(closeness) if self._geometry.symmetric else closeness, axis=1)
-        self._promising = candidates[np.sort(np.unique(nearest, return_index=True)[1])]
+        self._promising = candidates[np.unique(nearest, return_index=True)[1]]
         return self._promising

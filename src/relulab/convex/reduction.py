@@ -1,6 +1,7 @@
 """A problem with its free columns projected out, at most n tasks and numbers of size 1, and the way back."""
 
 import numpy as np
+import scipy.linalg
 
 from relulab.arrays import EPS, Array
 from relulab.convex.coordinates import FreeColumns, InputFrame, power_of_two
@@ -27,6 +28,8 @@ class Reduction:
         self._label_scale = power_of_two(np.abs(labels).max())
         self.labels, self._tasks = _fewer_tasks(labels / self._label_scale)
         self.label_rounding = (8 * EPS + self.free.tilt) * float(np.linalg.norm(shifted)) / self._label_scale
+        reach = 2 * np.linalg.norm(self.geometry.points, axis=1).max()
+        self._output_rounding = ((4 + np.sqrt(len(Y))) * EPS + self.free.tilt) * reach + self.frame.flattening
         self.interpolation_tolerance = problem.interpolation_tolerance() / self._label_scale
 
         self.ridge = len(Y) * problem.lam / (self.frame.scale * self._label_scale)
@@ -41,13 +44,11 @@ class Reduction:
 
     def sigma_rounding(self, dual: Array) -> float:
         """Return what rounding in a search, and the reduction to rank, can hide of the best neuron's value."""
-        reach = 2 * np.linalg.norm(self.geometry.points, axis=1).max()
-        per_point = ((4 + np.sqrt(len(dual))) * EPS + self.free.tilt) * reach + self.frame.flattening
-        return float(per_point * np.linalg.norm(dual, axis=1).sum())
+        return float(self._output_rounding * np.sqrt((dual * dual).sum(axis=1)).sum())
 
     def lower_bound(self, dual: Array, sigma: float) -> float:
         """Return the bound that ``dual`` proves, given that no unit neuron's value exceeds ``sigma``."""
-        size = float(np.linalg.norm(dual))
+        size = float(np.vdot(dual, dual)) ** 0.5
         return dual_value(float(np.vdot(dual, self.labels)) - self.label_rounding * size, self.ridge * size**2, sigma)
 
     def user_dual(self, dual: Array) -> Array:
@@ -94,9 +95,10 @@ def _fewer_tasks(labels: Array) -> tuple[Array, Array | None]:
     """Return labels with the same YYᵀ and fewer than n columns, and the orthonormal rows that lead back."""
     if labels.shape[1] < len(labels):
         return np.ascontiguousarray(labels), None
-    left, singular, right = np.linalg.svd(labels, full_matrices=False)
+    tasks, triangle = scipy.linalg.qr(labels.T, mode="economic", check_finite=False)
+    left, singular, right = np.linalg.svd(triangle.T)
     rank = max(1, int(np.sum(singular > 4 * EPS * singular[0])))
-    return np.ascontiguousarray(left[:, :rank] * singular[:rank]), right[:rank]
+    return np.ascontiguousarray(left[:, :rank] * singular[:rank]), right[:rank] @ tasks.T
 
 
 def _labels_of_a_function(problem: Problem) -> Array:

@@ -9,7 +9,7 @@ from threadpoolctl import ThreadpoolController
 
 from relulab.arrays import as_count, as_number
 from relulab.convex.budget import Budget
-from relulab.convex.certificate import Certificate, state_problem
+from relulab.convex.certificate import Certificate
 from relulab.convex.fits import Fit, evaluate, fit_outputs
 from relulab.convex.generation import Generation, Proof, Support
 from relulab.convex.interpolation import complete, interpolate
@@ -27,7 +27,7 @@ from relulab.progress import StatusLine
 # Counted budgets, about 10 minutes, 2 minutes and 10 seconds: for a proof in the plane, for one beyond, and for none.
 _PLANE_WORK, _FACE_WORK, _INEXACT_WORK = 1.2e13, 2.4e12, 2e11
 # An exact search is used only if its first call fits into the budget this many times.
-_EXACT_CALLS = 5
+_EXACT_CALLS = 3
 _LARGEST_START_WEIGHT = 1e8
 # Thinning K neurons takes several SVDs of nK² steps each, which a solve that was cut short spends only up to this size.
 _THINNING_LIMITS = {"time limit": 1e8, "interrupted": 1e8, "work limit": 1e10}
@@ -162,7 +162,7 @@ def _certificate(reduction: Reduction, network: Network, proof: Proof, tol: floa
         dual=reduction.user_dual(proof.dual),
         sigma=proof.sigma,
         method=proof.method,
-        problem=state_problem(problem),
+        problem=problem.statement(),
         graph=proof.graph,
     )
     return judge(problem, network, unjudged, tol)

@@ -1,7 +1,6 @@
 """Merge the near-copies that column generation leaves on either side of an optimal neuron."""
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
 
 from relulab.arrays import Array
 from relulab.convex.coordinates import Geometry
@@ -44,10 +43,12 @@ def _merge(geometry: Geometry, fit: Fit, angle: float) -> tuple[Array, Array]:
     same = (disputed + disputed.T == 0) & (alignment > np.cos(3 * angle))
     if geometry.symmetric:
         same |= (above.T @ above + below.T @ below == 0) & (alignment < -np.cos(3 * angle))
-    count, group = connected_components(same & parallel, directed=False)
-    leader = np.unique(group, return_index=True)[1][group]
+    leader = np.argmax(same & parallel | np.eye(len(weights), dtype=bool), axis=1)
+    while (leader[leader] != leader).any():
+        leader = leader[leader]
+    leaders, group = np.unique(leader, return_inverse=True)
     facing = np.sign(alignment[np.arange(len(group)), leader])
-    sums = np.zeros((count, fit.neurons.shape[1]))
+    sums = np.zeros((len(leaders), fit.neurons.shape[1]))
     np.add.at(sums, group, (facing * weights)[:, None] * fit.neurons)
     norms = np.linalg.norm(sums[:, : geometry.dimension], axis=1)
     return sums / np.maximum(norms, 1e-300)[:, None], norms

@@ -122,7 +122,7 @@ class _Point:
         used = weights > 0
         self.factor = _factor(span.features[:, used] * np.sqrt(weights[used]), ridge)
         self.whitened_labels = dtrsm(1.0, self.factor, span.labels, lower=1)
-        self.value = float(np.sum(self.whitened_labels**2) + weights.sum()) / 2
+        self.value = float(np.vdot(self.whitened_labels.T, self.whitened_labels.T) + weights.sum()) / 2
 
     def dual(self, whitened: Array) -> Array:
         return self.span.expand(dtrsm(1.0, self.factor, whitened, lower=1, trans_a=1))
