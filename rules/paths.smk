@@ -19,3 +19,7 @@ rule result_folder:
     wildcard_constraints:
         path=plan.folder_pattern(),
     localrule: True
+
+
+onsuccess:
+    plan.drop_timestamps()

@@ -1,4 +1,4 @@
-ruleorder: merge_train > train
+ruleorder: _merge > train
 
 
 rule train:
@@ -26,7 +26,8 @@ rule train:
         "{params.job} {wildcards.study}/{wildcards.part} --threads {threads} --log {log:q}"
 
 
-rule merge_train:
+# No study's name starts with an underscore.
+rule _merge:
     """Join the parts of a study that trains in several jobs."""
     input:
         lambda wildcards: plan.part_markers(wildcards.study),

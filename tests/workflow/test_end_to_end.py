@@ -39,7 +39,7 @@ def test_snakemake_runs_what_is_stale_and_nothing_else(checkout):
 def test_a_given_config_replaces_the_default_one(checkout):
     (checkout.folder / "mine.yaml").write_text("studies: {my-study: {kind: toy}}")
     output = snakemake(checkout, "--dry-run", "--configfile", "mine.yaml")
-    assert set(re.findall(r"wildcards: study=(\S+)", output)) == {"my-study"}
+    assert set(re.findall(r"wildcards: study=([\w-]+)", output)) == {"my-study"}
 
 
 def test_refusals_are_one_message(checkout):

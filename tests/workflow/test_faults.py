@@ -170,7 +170,7 @@ def test_failed_and_killed_runs_end_in_the_same_bytes(checkout):
 
 
 def test_spread_training_resumes_and_equals_one_unbroken_job(checkout, tmp_path):
-    block = {"width": 4, "seeds": [5, 1, 3], "steps": 250, "optimizer": "sgd", "lr": 0.01}
+    block = {"width": 4, "seeds": [5, 1, 3], "steps": 250, "optimizer": "sgd", "lr": 0.01, "final_lr": 0.001}
     config = {"studies": {"table": {"train": {**block, "jobs": 2}}}}
     (checkout.folder / "config.yaml").write_text(yaml.safe_dump(config))
     checkout.edit("src/relulab/training/checkpoint.py", "= 1.0, 60.0", "= 0.0, 0.0")
@@ -179,7 +179,8 @@ def test_spread_training_resumes_and_equals_one_unbroken_job(checkout, tmp_path)
     with held_at(checkout, "table/train.2", "results/table/train") as run:
         os.killpg(run.pid, signal.SIGKILL)
     assert not (checkout.folder / "results/table/train").exists()
-    assert "table/train.2" in jobs(snakemake(checkout, "results/table/train"))
+    (checkout.folder / ".snakemake/backups/results/table/train").mkdir(parents=True)  # as a later kill leaves it
+    assert jobs(snakemake(checkout, "results/table/train")) == {"table/train.2", "table/train"}
     assert re.search(r"resuming from step \d+ of 250", checkout.read("logs/table/train.2.log"))
     assert not files(checkout.folder / ".relulab/unfinished")
 
@@ -193,8 +194,8 @@ def test_spread_training_resumes_and_equals_one_unbroken_job(checkout, tmp_path)
 def test_only_a_study_on_cuda_asks_for_a_gpu(checkout):
     studies = {"on": {"kind": "table", "train": {"device": "cuda", "jobs": 3}}, "off": {"kind": "table"}}
     (checkout.folder / "config.yaml").write_text(yaml.safe_dump({"studies": studies}))
-    listed = snakemake(checkout, "--dry-run", "--cores", "8").split("\n\n")
+    listed = snakemake(checkout, "--dry-run", "--cores", "8").split("\n[")
     with_gpu = {re.search(r"log: (\S+)", job)[1] for job in listed if "gpu=1" in job}
     assert with_gpu == {f"logs/on/train.{part}.log" for part in (1, 2, 3)}
-    assert all("threads: 4" in job for job in listed if "rule verify:" in job)
+    assert ["threads: 4" in job for job in listed if "rule verify:" in job] == [True, True]
     assert "logs/off/train.log" in "".join(listed)

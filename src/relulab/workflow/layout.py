@@ -20,6 +20,8 @@ REPORT_MARKER = MARKERS / "report"
 DVC_KEYS = STATE / "keys"
 # Checkpoints and finished parts of steps that are not done yet.
 UNFINISHED = STATE / "unfinished"
+# Snakemake's copies of results that were asked for by path. One that a killed run left would fail the next.
+SNAKEMAKE_BACKUPS = Path(".snakemake/backups")
 
 
 def step_folder(study: str, step: str) -> Path:

@@ -36,6 +36,7 @@ class Plan:
     def prepare_folder(self) -> None:
         """Tidy up after a killed run, and mark the current results."""
         clear_staging()
+        shutil.rmtree(layout.SNAKEMAKE_BACKUPS, ignore_errors=True)
         clear_drafts(self.config.report)
         clear_drafts(layout.REPORT_PROVENANCE)
         write_text(layout.STARTED, "")
@@ -44,6 +45,11 @@ class Plan:
             marker.parent.mkdir(parents=True, exist_ok=True)
             marker.touch()
             os.utime(marker, (1, 1))  # One date for all, so that none looks newer than another.
+
+    def drop_timestamps(self) -> None:
+        """Remove the file that Snakemake puts in a folder that was asked for by path."""
+        for path in layout.RESULTS.rglob(".snakemake_timestamp"):
+            path.unlink()
 
     def studies_with(self, step: str) -> str:
         """A pattern for the names of the studies that have ``step``."""
