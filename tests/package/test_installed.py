@@ -20,7 +20,9 @@ def test_a_wheel_runs_only_the_users_studies_and_reports_them(installation):
     mine = ("--configfile", "mine.yaml", "--config", "studies={other: {kind: toy, train: {rate: 2}}}")
     refusal = installation.relulab("run", *mine, "--report", "page.html", cwd=folder, succeeds=False)
     assert "missing or stale" in refusal
-    installation.relulab("run", *mine, "--report", "page.html", "--report-after-run", cwd=folder)
+    installation.relulab("run", *mine, "--report", "first.html", "--report-after-run", cwd=folder)
+    assert "results/other/figures/dot.png" in (folder / "first.html").read_text()
+    installation.relulab("run", *mine, "--report", "page.html", cwd=folder)
     assert studies_in(folder) == ["other", "toy"]
 
     page = (folder / "page.html").read_text()
