@@ -26,14 +26,16 @@ def activation_patterns(X):
     return np.vstack([half, -half])
 
 
-def cone_program(X, y, lam, skip, penalize_bias=False, patterns=None):
+def cone_program(X, y, lam, skip, penalize_bias=False, patterns=None, penalize_skip=False, penalize_offset=False):
     """The single-task optimum, by the cone program of Pilanci and Ergen over all activation patterns."""
     signs = (activation_patterns(X) if patterns is None else patterns).T
     signs = signs[:, (signs > 0).any(axis=0)]
     n, d = X.shape
     points = np.column_stack([X, np.ones(n)])
-    fitted = cp.Variable() + (X @ cp.Variable(d) if skip else 0)
-    cost, constraints = 0, []
+    offset, linear = cp.Variable(), cp.Variable(d)
+    fitted = offset + (X @ linear if skip else 0)
+    cost = (cp.square(offset) / 2 if penalize_offset else 0) + (cp.sum_squares(linear) / 2 if penalize_skip else 0)
+    constraints = []
     for sign in (1, -1):
         neurons = cp.Variable((d + 1, signs.shape[1]))
         constraints.append(cp.multiply(signs, points @ neurons) >= 0)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from relulab import convex, kernels, training
     from relulab.convex.api import certify, solve, solve_path
     from relulab.convex.certificate import Certificate
+    from relulab.convex.checking import check
     from relulab.convex.solution import Solution
     from relulab.data.table import Table, read_table
     from relulab.network import Network
@@ -26,6 +27,7 @@ _HOMES = {
     "Solution": "convex.solution",
     "Table": "data.table",
     "certify": "convex.api",
+    "check": "convex.checking",
     "read_table": "data.table",
     "solve": "convex.api",
     "solve_path": "convex.api",
@@ -39,6 +41,7 @@ __all__ = [
     "Solution",
     "Table",
     "certify",
+    "check",
     "convex",
     "kernels",
     "read_table",

@@ -1,6 +1,7 @@
 """The training problem and its objective, in the one convention that the whole library uses."""
 
 import hashlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,13 +18,16 @@ LARGEST_VALUE = 1e60
 # A linear term this many times the labels is evaluated in extended precision.
 _CANCELLATION = 1e4
 
+OPTIONS = ("lam", "skip", "penalize_bias", "penalize_skip", "penalize_offset")
+
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
 class Problem:
     """Minimise ‖f(X) − Y‖²/2n + lam · cost over networks of any width; at lam = 0, the cost subject to f(X) = Y.
 
     ``X`` is (n, d) and ``Y`` is (n, T); a vector is one column. The output bias is free, and so is the linear
-    term with ``skip``. With ``penalize_bias`` each neuron's bias counts in its norm.
+    term with ``skip``. With ``penalize_bias`` each neuron's bias counts in its norm. ``penalize_skip`` adds
+    lam · ‖A‖²/2 and ``penalize_offset`` adds lam · ‖c‖²/2; all three together are torch's decay of every parameter.
     """
 
     X: Array
@@ -31,8 +35,20 @@ class Problem:
     lam: float
     skip: bool
     penalize_bias: bool
+    penalize_skip: bool
+    penalize_offset: bool
 
-    def __init__(self, X: ArrayLike, Y: ArrayLike, lam: float, skip: bool = True, penalize_bias: bool = False) -> None:
+    def __init__(
+        self,
+        X: ArrayLike,
+        Y: ArrayLike,
+        lam: float,
+        skip: bool = True,
+        penalize_bias: bool = False,
+        *,
+        penalize_skip: bool = False,
+        penalize_offset: bool = False,
+    ) -> None:
         points, labels = as_matrix(X, "X"), as_matrix(Y, "Y")
         if len(points) != len(labels):
             raise ValueError(f"X has {len(points)} rows but Y has {len(labels)}; give one row of each per point")
@@ -47,13 +63,26 @@ class Problem:
         object.__setattr__(self, "lam", as_number(lam, "lam", allow_zero=True))
         object.__setattr__(self, "skip", bool(skip))
         object.__setattr__(self, "penalize_bias", bool(penalize_bias))
+        object.__setattr__(self, "penalize_skip", bool(skip and penalize_skip))
+        object.__setattr__(self, "penalize_offset", bool(penalize_offset))
+        self._check_penalties()
+
+    def _check_penalties(self) -> None:
+        if self.penalize_offset and not self.penalize_bias:
+            raise ValueError(
+                "penalize_offset needs penalize_bias: with free hidden biases a neuron supplies any constant at no cost"
+            )
+        if self.penalize_offset and self.skip and not self.penalize_skip:
+            raise ValueError("penalize_offset with a skip needs penalize_skip too; decay both, or neither")
+        if self.lam == 0 and (self.penalize_skip or self.penalize_offset):
+            raise ValueError("penalize_skip and penalize_offset need lam > 0; at lam = 0 leave them out")
 
     def __repr__(self) -> str:
         return f"Problem({self.describe()})"
 
     def summary(self) -> dict[str, Any]:
         (n, d), tasks = self.X.shape, self.Y.shape[1]
-        return {"n": n, "d": d, "T": tasks, "lam": self.lam, "skip": self.skip, "penalize_bias": self.penalize_bias}
+        return {"n": n, "d": d, "T": tasks, **{name: getattr(self, name) for name in OPTIONS}}
 
     def statement(self) -> dict[str, Any]:
         """Return what a certificate records: the sizes, the options and a digest of the data."""
@@ -63,7 +92,7 @@ class Problem:
         return {**self.summary(), "data_sha256": digest.hexdigest()}
 
     def describe(self) -> str:
-        return describe_problem(**self.summary())
+        return describe_problem(self.summary())
 
     def check(self, network: Network) -> None:
         """Refuse a network that does not belong to this problem's model."""
@@ -93,14 +122,24 @@ class Problem:
         rounding = 16 * EPS * np.abs(self.Y).max()
         return float(INTERPOLATION_TOLERANCE * np.ptp(self.Y, axis=0).max() + rounding)
 
+    def cost(self, network: Network) -> float:
+        """Return all that lam multiplies."""
+        squares = self.penalize_skip * np.sum(network.A**2) + self.penalize_offset * np.sum(network.c**2)
+        return network.cost(self.penalize_bias) + float(squares) / 2
+
     def objective(self, network: Network) -> float:
         """Return the objective of ``network``. At lam = 0 that is its cost, or infinity unless it interpolates."""
-        residual, cost = self.residual(network), network.cost(self.penalize_bias)
+        residual, cost = self.residual(network), self.cost(network)
         if self.lam == 0:
             return cost if np.abs(residual).max() <= self.interpolation_tolerance() else np.inf
         return float(np.sum(residual**2) / (2 * len(residual)) + self.lam * cost)
 
 
-def describe_problem(n: int, d: int, T: int, lam: float, skip: bool, penalize_bias: bool) -> str:
-    biases = "penalised" if penalize_bias else "free"
-    return f"n = {n}, d = {d}, T = {T}, λ = {lam:g}, {'with' if skip else 'no'} skip, {biases} biases"
+def describe_problem(summary: Mapping[str, Any]) -> str:
+    """Put a problem's ``summary`` into words."""
+    skip = "penalised skip" if summary["penalize_skip"] else "with skip" if summary["skip"] else "no skip"
+    biases = "penalised biases" if summary["penalize_bias"] else "free biases"
+    offset = ", output bias included" if summary["penalize_offset"] else ""
+    return (
+        f"n = {summary['n']}, d = {summary['d']}, T = {summary['T']}, λ = {summary['lam']:g}, {skip}, {biases}{offset}"
+    )

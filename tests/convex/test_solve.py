@@ -45,6 +45,24 @@ def test_agrees_with_the_cone_program(kind, d, penalize_bias, skip, lam):
     assert certificate.lower_bound <= expected * (1 + 1e-7) + 1e-9
 
 
+@pytest.mark.parametrize(("kind", "d"), [("generic", 1), ("lattice", 2), ("collinear", 2), ("generic", 3)])
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"skip": True, "penalize_skip": True},
+        {"skip": False, "penalize_bias": True, "penalize_offset": True},
+        {"skip": True, "penalize_bias": True, "penalize_skip": True, "penalize_offset": True},
+    ],
+)
+def test_decayed_affine_terms_agree_with_the_cone_program(kind, d, options):
+    random = np.random.default_rng(d)
+    X, y = awkward_points(kind, 8, d, random) + 1, random.normal(size=8) + 3
+    solution, expected = relulab.solve(X, y, 2e-2, tol=1e-7, **options), oracles.cone_program(X, y, 2e-2, **options)
+    assert solution.certificate.status == "optimal"
+    assert solution.certificate.objective == pytest.approx(expected, rel=1e-6)
+    assert relulab.check(solution.certificate, solution.network, X, y).lower_bound <= expected * (1 + 1e-7)
+
+
 @pytest.mark.parametrize("skip", [True, False])
 def test_many_tasks_lie_just_below_the_lasso_on_a_grid(skip):
     random = np.random.default_rng(1)
@@ -140,6 +158,7 @@ def test_a_solve_that_is_cut_short_still_returns_a_network_and_a_true_bound(lam)
         ({"lam": -1}, "lam must be"),
         ({"tol": 0}, "tol must be"),
         ({"time_limit": -1}, "time_limit must be"),
+        ({"penalize_offset": True}, "needs penalize_bias"),
         ({"X": [0, 1, 0], "lam": 0}, "rows 0 and 2 .* lam > 0"),
     ],
 )

@@ -1,8 +1,19 @@
 """The global optimum over networks of any width, and certificates of the distance to it."""
 
-from relulab.convex.api import certify, solve, solve_path, solve_problem
+from relulab.convex.api import certify, certify_problem, solve, solve_path, solve_problem
 from relulab.convex.certificate import Certificate
+from relulab.convex.checking import check
 from relulab.convex.optima import distinct_optima
 from relulab.convex.solution import Solution
 
-__all__ = ["Certificate", "Solution", "certify", "distinct_optima", "solve", "solve_path", "solve_problem"]
+__all__ = [
+    "Certificate",
+    "Solution",
+    "certify",
+    "certify_problem",
+    "check",
+    "distinct_optima",
+    "solve",
+    "solve_path",
+    "solve_problem",
+]

@@ -19,11 +19,14 @@ def solve(
     *,
     skip: bool = True,
     penalize_bias: bool = False,
+    penalize_skip: bool = False,
+    penalize_offset: bool = False,
     tol: float = 1e-6,
     time_limit: float | None = None,
     effort: float = 1.0,
     threads: int = 1,
     progress: bool | None = None,
+    prove: bool = True,
 ) -> Solution:
     """Find the best two-layer ReLU network of any width, with a certificate of its gap.
 
@@ -33,11 +36,14 @@ def solve(
         lam: The weight decay in ‖f(X) − Y‖²/2n + lam · cost. At 0, the least-cost interpolant.
         skip: Whether the network has a free linear term.
         penalize_bias: Whether the hidden biases are decayed too.
+        penalize_skip: Whether the linear term is decayed.
+        penalize_offset: Whether the output bias is decayed; it needs the other two.
         tol: The relative gap to reach.
         time_limit: Seconds after which to return the best so far. Without it the result repeats exactly.
         effort: A factor on the counted work that applies when there is no ``time_limit``.
         threads: The number of threads for the search. The result does not depend on it.
         progress: Show the gap on standard error always, never, or by default once a solve has taken five seconds.
+        prove: If False, spend no work on the bound, as when only choosing λ. The certificate stays true, but weak.
 
     Ctrl-C returns the best so far, with ``stopped == "interrupted"``.
 
@@ -46,8 +52,10 @@ def solve(
         >>> solution.certificate.status, round(solution.certificate.objective, 6)
         ('optimal', 2.0)
     """
-    problem = Problem(X, Y, lam, skip, penalize_bias)
-    return solve_problem(problem, tol=tol, time_limit=time_limit, effort=effort, threads=threads, progress=progress)
+    problem = Problem(X, Y, lam, skip, penalize_bias, penalize_skip=penalize_skip, penalize_offset=penalize_offset)
+    return solve_problem(
+        problem, tol=tol, time_limit=time_limit, effort=effort, threads=threads, progress=progress, prove=prove
+    )
 
 
 def certify(
@@ -58,6 +66,8 @@ def certify(
     *,
     skip: bool | None = None,
     penalize_bias: bool = False,
+    penalize_skip: bool = False,
+    penalize_offset: bool = False,
     tol: float = 1e-3,
     time_limit: float | None = None,
     effort: float = 1.0,
@@ -71,13 +81,35 @@ def certify(
     """
     if not isinstance(network, Network):
         raise ValueError(f"network must be one relulab.Network, not {type(network).__name__}")
-    problem = Problem(X, Y, lam, network.skip if skip is None else skip, penalize_bias)
-    # The bound must be much tighter than tol, or a gap near tol could not be decided.
-    bound_tol = min(1e-6, as_number(tol, "tol") / 10)
-    solution = solve_problem(
-        problem, tol=bound_tol, start=network, time_limit=time_limit, effort=effort, threads=threads, progress=progress
+    problem = Problem(
+        X,
+        Y,
+        lam,
+        network.skip if skip is None else skip,
+        penalize_bias,
+        penalize_skip=penalize_skip,
+        penalize_offset=penalize_offset,
     )
-    return solution.judge(network, tol)
+    return certify_problem(
+        problem, network, tol=tol, time_limit=time_limit, effort=effort, threads=threads, progress=progress
+    )[0]
+
+
+def certify_problem(
+    problem: Problem,
+    network: Network,
+    *,
+    tol: float = 1e-3,
+    time_limit: float | None = None,
+    effort: float = 1.0,
+    threads: int = 1,
+    progress: bool | None = None,
+) -> tuple[Certificate, Solution]:
+    """``certify`` for a ``Problem``. It also returns the solution, whose network is the better one, if any is."""
+    # The bound must be much tighter than tol, or a gap near tol could not be decided.
+    options = Options(min(1e-6, as_number(tol, "tol") / 10), time_limit, effort, threads, progress, prove=True)
+    solution = Solver(options).solve(problem, network)
+    return solution.judge(network, tol), solution
 
 
 def solve_problem(
@@ -89,9 +121,10 @@ def solve_problem(
     effort: float = 1.0,
     threads: int = 1,
     progress: bool | None = None,
+    prove: bool = True,
 ) -> Solution:
     """``solve`` for a ``Problem``, beginning with the neurons of ``start`` if it is given."""
-    return Solver(Options(tol, time_limit, effort, threads, progress)).solve(problem, start)
+    return Solver(Options(tol, time_limit, effort, threads, progress, prove)).solve(problem, start)
 
 
 def solve_path(
@@ -101,11 +134,14 @@ def solve_path(
     *,
     skip: bool = True,
     penalize_bias: bool = False,
+    penalize_skip: bool = False,
+    penalize_offset: bool = False,
     tol: float = 1e-6,
     time_limit: float | None = None,
     effort: float = 1.0,
     threads: int = 1,
     progress: bool | None = None,
+    prove: bool = True,
 ) -> list[Solution]:
     """Return a solution for each of ``lams``, in their order, solving from the largest down, each from the last.
 
@@ -113,8 +149,11 @@ def solve_path(
     """
     if not isinstance(lams, Iterable):
         raise ValueError(f"lams must be a sequence of numbers, not {lams!r}; for one value call solve")
-    problems = [Problem(X, Y, lam, skip, penalize_bias) for lam in lams]
-    solver, start = Solver(Options(tol, time_limit, effort, threads, progress)), None
+    problems = [
+        Problem(X, Y, lam, skip, penalize_bias, penalize_skip=penalize_skip, penalize_offset=penalize_offset)
+        for lam in lams
+    ]
+    solver, start = Solver(Options(tol, time_limit, effort, threads, progress, prove)), None
     solutions = {}
     for index in sorted(range(len(problems)), key=lambda index: -problems[index].lam):
         solutions[index] = solver.solve(problems[index], start)

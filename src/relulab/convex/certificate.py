@@ -1,11 +1,13 @@
 """The verdict on one network, with the dual matrix that proves its lower bound."""
 
+import hashlib
+import json
 import math
 from dataclasses import dataclass, field
 from typing import Any
 
 from relulab.arrays import Array, as_matrix
-from relulab.problem import describe_problem
+from relulab.problem import OPTIONS, describe_problem
 from relulab.storage import PathLike, check_format, read_json, write_json
 
 FORMAT_VERSION = 1
@@ -24,7 +26,7 @@ class Certificate:
         dual: The matrix Θ (n, T) that proves the bound.
         sigma: An upper bound on ‖Θᵀφ‖ over the outputs φ of all unit neurons.
         method: How ``sigma`` was proved.
-        problem: n, d, T, lam, skip, penalize_bias and a digest of the data.
+        problem: n, d, T, lam, skip, what is penalised, and a digest of the data.
         graph: For the graph bound, a row (i, j, weight) for each edge of the graph that proves ``sigma``.
     """
 
@@ -53,12 +55,11 @@ class Certificate:
             finding = f"objective {self.objective:.8g}, lower bound {self.lower_bound:.8g}, gap {self.gap:.3g}"
         if self.status == "suboptimal":
             finding += f"; a better network reaches {self.best_objective:.8g}"
-        sizes = {name: self.problem[name] for name in ("n", "d", "T", "lam", "skip", "penalize_bias")}
-        return f"{self.status} at tolerance {self.tol:g}: {finding} ({describe_problem(**sizes)})"
+        return f"{self.status} at tolerance {self.tol:g}: {finding} ({describe_problem(self.problem)})"
 
     def to_dict(self) -> dict[str, Any]:
-        """Return the fields as plain JSON values; an infinite objective or gap becomes None."""
-        return {
+        """Return the fields as plain JSON values, and their digest; an infinite objective or gap becomes None."""
+        fields = {
             "format_version": FORMAT_VERSION,
             "status": self.status,
             "objective": None if math.isinf(self.objective) else self.objective,
@@ -72,6 +73,7 @@ class Certificate:
             "dual": self.dual.tolist(),
             "graph": None if self.graph is None else self.graph.tolist(),
         }
+        return {**fields, "sha256": hashlib.sha256(json.dumps(fields).encode()).hexdigest()}
 
     def save(self, path: PathLike) -> None:
         write_json(path, self.to_dict(), indent=None)
@@ -90,7 +92,7 @@ class Certificate:
                 dual=as_matrix(stored["dual"], "dual"),
                 sigma=float(stored["sigma"]),
                 method=str(stored["method"]),
-                problem=dict(stored["problem"]),
+                problem={name: stored["problem"][name] for name in ("n", "d", "T", *OPTIONS, "data_sha256")},
                 graph=None if stored["graph"] is None else as_matrix(stored["graph"], "graph"),
             )
         except KeyError as error:

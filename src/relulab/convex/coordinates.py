@@ -1,4 +1,4 @@
-"""The coordinates in which neurons are searched for, and the free columns, both cut only at rounding level."""
+"""The coordinates in which neurons are searched for, cut only at rounding level."""
 
 from dataclasses import dataclass
 
@@ -37,7 +37,7 @@ class Geometry:
 class InputFrame:
     """The map between the user's inputs and a ``Geometry``: centred if biases are free, reduced to rank, rescaled."""
 
-    def __init__(self, X: Array, *, skip: bool, penalize_bias: bool) -> None:
+    def __init__(self, X: Array, *, free_skip: bool, penalize_bias: bool) -> None:
         ones = np.ones((len(X), 1))
         # Centring would change the problem when biases are penalised.
         self.origin = np.zeros(X.shape[1]) if penalize_bias else X[0] + (X - X[0]).mean(axis=0)
@@ -51,7 +51,7 @@ class InputFrame:
         # Whatever was cut, or lost in rotating, can add this much to a unit neuron's output at a point.
         self.flattening = 2 * float(np.linalg.norm(spanning - spanning @ self.axes @ self.axes.T, axis=1).max())
         points = points if penalize_bias else np.hstack([points, ones])
-        self.geometry = Geometry(np.ascontiguousarray(points), free_bias=not penalize_bias, symmetric=skip)
+        self.geometry = Geometry(np.ascontiguousarray(points), free_bias=not penalize_bias, symmetric=free_skip)
 
     def to_user(self, neurons: Array) -> tuple[Array, Array]:
         """Return W and b of unit neurons whose outputs are ``scale`` times those of ``neurons``."""
@@ -68,31 +68,6 @@ class InputFrame:
         return np.column_stack([W @ self.axes, (b + W @ self.origin) / self.scale])
 
 
-class FreeColumns:
-    """An orthonormal basis (n, p) of the outputs that cost nothing: the constants and, with skip, the linear maps."""
-
-    def __init__(self, X: Array, *, skip: bool) -> None:
-        n, d = X.shape
-        self._mean = X.astype(np.longdouble).mean(axis=0)
-        centred = X - self._mean
-        rounded = centred.astype(np.float64)
-        self._directions = _resolved_directions(X, rounded) if skip else np.zeros((d, 0))
-        # Extended precision keeps the span right along directions far thinner than the data.
-        columns = (centred @ self._directions).astype(np.float64)
-        # The angle by which even that can tilt the basis; it counts only for nearly dependent columns.
-        self.tilt = float(np.finfo(np.longdouble).eps * np.linalg.norm(np.abs(rounded) @ np.abs(self._directions)))
-        self.basis, self._triangle = np.linalg.qr(np.column_stack([np.ones(n), columns]))
-
-    def remove(self, values: Array) -> Array:
-        return values - self.basis @ (self.basis.T @ values)
-
-    def fit(self, values: Array) -> tuple[Array, Array]:
-        """Return A (d, T) and c (T,) of the least-squares fit to ``values`` (n, T)."""
-        coefficients = np.linalg.solve(self._triangle, self.basis.T @ (values - values[0]))
-        A = self._directions @ coefficients[1:]
-        return A, (values[0] + (coefficients[0] - self._mean @ A)).astype(np.float64)
-
-
 def power_of_two(size: float) -> float:
     """Return a scale near ``size`` that divides without rounding."""
     return float(2.0 ** np.round(np.log2(size))) if size > 0 else 1.0
@@ -105,19 +80,3 @@ def _row_space(points: Array, rounding: float) -> Array:
     noise = min(rounding * np.sqrt(points.size), 1e-10 * singular[0]) + 8 * EPS * singular[0]
     rank = int(np.sum(singular > noise))
     return np.eye(rank) if rank == points.shape[1] else right[:rank].T
-
-
-def _resolved_directions(X: Array, centred: Array) -> Array:
-    """Return the directions (d, rank) in which the points differ by more than their own rounding."""
-    varies = np.ptp(X, axis=0) > 0
-    if not varies.any():
-        return np.zeros((X.shape[1], 0))
-    spread = np.abs(centred[:, varies]).max(axis=0)
-    _, singular, right = np.linalg.svd(centred[:, varies] / spread, full_matrices=False)
-    rounding = np.spacing(np.abs(X[:, varies]).max(axis=0)) / spread
-    noise = 0.5 * np.sqrt(len(X)) * (np.abs(right) @ rounding) + 4 * EPS * singular[0]
-    kept = singular > noise
-    kept[len(X) - 1 :] = False
-    directions = np.zeros((X.shape[1], kept.sum()))
-    directions[varies] = right[kept].T / singular[kept] / spread[:, None]
-    return directions

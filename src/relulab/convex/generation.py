@@ -46,7 +46,7 @@ class Generation:
         self.reduction, self.budget, self._pricer, self._status = reduction, budget, pricer, status
         self.support = start
         self.proof = Proof(np.zeros_like(reduction.labels), 1.0, "the objective is never negative", 0.0)
-        self._waiting, self._graph_tried = start.neurons[:0], False
+        self._waiting, self.wants_graph_bound = start.neurons[:0], True
 
     def run(self, labels: Array, ridge: float, tol: float) -> Array:
         """Solve the problem with these labels and this ridge to a gap of ``tol``, if it can. Return the last dual."""
@@ -59,8 +59,8 @@ class Generation:
             budget.spend(fit.work + 100.0 * len(labels) * len(neurons))
             self.support = Support(neurons[fit.weights > 0], fit.weights[fit.weights > 0])
 
-            dual = reduction.free.remove(reduction.free.remove(fit.dual))
-            gap_if = _Gap(float(np.vdot(dual, labels)), ridge * float(np.vdot(dual, dual)), fit.value, tol)
+            dual = reduction.feasible(reduction.affine.soften(fit.dual))
+            gap_if = _Gap(float(np.vdot(fit.dual, labels)), ridge * float(np.vdot(fit.dual, fit.dual)), fit.value, tol)
             price = self._pricer.price(dual, self.support.neurons, gap_if.closes, stuck=idle >= _PATIENCE // 2)
             self._waiting = price.neurons
             self._offer(dual, price.sigma, price.method)
@@ -81,9 +81,9 @@ class Generation:
     def try_graph_bound(self) -> None:
         """Tune the graph bound, once, on its share of the budget."""
         budget = self.budget
-        if self._graph_tried or self.reduction.geometry.dimension == 0 or self._out_of_time():
+        if not self.wants_graph_bound or self.reduction.geometry.dimension == 0 or self._out_of_time():
             return
-        self._graph_tried, before = True, budget.used
+        self.wants_graph_bound, before = False, budget.used
         share = min(_GRAPH_SHARE, 1 - before) if budget.timed else _GRAPH_SHARE
 
         def share_spent(work: float) -> float:

@@ -48,7 +48,7 @@ def _other_optima(solution: Solution, probes: Array, random: np.random.Generator
     dual = reduction.reduced_dual(certificate.dual) / certificate.sigma
     own, own_outputs = reduction.reduced_network(network)
     others = _tight_neurons(reduction.geometry, dual, 1 - np.sqrt(certificate.tol))
-    responses = reduction.features(others).T @ dual
+    responses = reduction.geometry.outputs(others).T @ dual
     neurons, directions = np.vstack([own, others]), np.vstack([own_outputs, responses])
     directions /= np.linalg.norm(directions, axis=1, keepdims=True)
 
@@ -59,7 +59,7 @@ def _other_optima(solution: Solution, probes: Array, random: np.random.Generator
     fitted, cost = effects[:, : len(own)] @ own_weights, own_weights.sum()
     W, b = reduction.frame.to_user(neurons)
     off_data = np.maximum(probes @ W.T + b, 0.0) / reduction.frame.scale
-    slopes, constants = reduction.free.fit(np.maximum(problem.X @ W.T + b, 0.0) / reduction.frame.scale)
+    slopes, constants = reduction.affine.fit(np.maximum(problem.X @ W.T + b, 0.0) / reduction.frame.scale)
     off_data -= probes @ slopes + constants
 
     corners = []

@@ -4,7 +4,8 @@ import numpy as np
 import scipy.linalg
 
 from relulab.arrays import EPS, Array
-from relulab.convex.coordinates import FreeColumns, InputFrame, power_of_two
+from relulab.convex.affine import AffineTerms
+from relulab.convex.coordinates import InputFrame, power_of_two
 from relulab.network import Network
 from relulab.problem import Problem
 
@@ -15,21 +16,24 @@ _RIDGE_RANGE = 1e70
 class Reduction:
     """Minimise ‖labels − features @ V‖² / (2 · ridge) + Σ ‖v_k‖, which is the objective over ``unit``."""
 
-    def __init__(self, problem: Problem) -> None:
+    def __init__(self, problem: Problem, *, rotate_tasks: bool = True) -> None:
         self.problem = problem
-        self.frame = InputFrame(problem.X, skip=problem.skip, penalize_bias=problem.penalize_bias)
+        free_skip = problem.skip and not problem.penalize_skip
+        self.frame = InputFrame(problem.X, free_skip=free_skip, penalize_bias=problem.penalize_bias)
         self.geometry = self.frame.geometry
-        self.free = FreeColumns(problem.X, skip=problem.skip)
+        self.affine = AffineTerms(problem)
 
         Y = _labels_of_a_function(problem) if problem.lam == 0 else problem.Y
-        shifted = Y - Y[0]
-        labels = self.free.remove(self.free.remove(shifted))
+        shifted = Y if problem.penalize_offset else Y - Y[0]
+        labels = self.feasible(shifted).copy()
         labels[:, np.abs(labels).max(axis=0) <= 8 * EPS * np.abs(Y).max(axis=0)] = 0.0
         self._label_scale = power_of_two(np.abs(labels).max())
-        self.labels, self._tasks = _fewer_tasks(labels / self._label_scale)
-        self.label_rounding = (8 * EPS + self.free.tilt) * float(np.linalg.norm(shifted)) / self._label_scale
+        labels /= self._label_scale
+        self._plain_labels, self._tasks = fewer_tasks(labels) if rotate_tasks else (labels, None)
+        self.labels = self.affine.soften(self._plain_labels)
+        self.label_rounding = (8 * EPS + self.affine.tilt) * float(np.linalg.norm(shifted)) / self._label_scale
         reach = 2 * np.linalg.norm(self.geometry.points, axis=1).max()
-        self._output_rounding = ((4 + np.sqrt(len(Y))) * EPS + self.free.tilt) * reach + self.frame.flattening
+        self._output_rounding = ((4 + np.sqrt(len(Y))) * EPS + self.affine.tilt) * reach + self.frame.flattening
         self.interpolation_tolerance = problem.interpolation_tolerance() / self._label_scale
 
         self.ridge = len(Y) * problem.lam / (self.frame.scale * self._label_scale)
@@ -39,8 +43,12 @@ class Reduction:
             raise ValueError(f"lam = {problem.lam:g} is beyond float64's reach at the scale of X and Y; {remedy}")
 
     def features(self, neurons: Array) -> Array:
-        """Return the outputs (n, K) of ``neurons`` (K, m), less what the free columns can fit."""
-        return self.free.remove(self.geometry.outputs(neurons))
+        """Return the outputs (n, K) of ``neurons`` (K, m), less what the affine terms fit."""
+        return self.affine.soften(self.affine.remove(self.geometry.outputs(neurons)))
+
+    def feasible(self, values: Array) -> Array:
+        """Return ``values`` orthogonal to the free columns; the second pass removes the rounding of the first."""
+        return self.affine.remove(self.affine.remove(values))
 
     def sigma_rounding(self, dual: Array) -> float:
         """Return what rounding in a search, and the reduction to rank, can hide of the best neuron's value."""
@@ -48,8 +56,9 @@ class Reduction:
 
     def lower_bound(self, dual: Array, sigma: float) -> float:
         """Return the bound that ``dual`` proves, given that no unit neuron's value exceeds ``sigma``."""
-        size = float(np.vdot(dual, dual)) ** 0.5
-        return dual_value(float(np.vdot(dual, self.labels)) - self.label_rounding * size, self.ridge * size**2, sigma)
+        square = self.affine.square(dual)
+        correlation = float(np.vdot(dual, self._plain_labels)) - self.label_rounding * square**0.5
+        return dual_value(correlation, self.ridge * square, sigma)
 
     def user_dual(self, dual: Array) -> Array:
         return self._all_tasks(dual) / self.frame.scale
@@ -69,11 +78,11 @@ class Reduction:
         return neurons, outputs * (self.frame.scale / self._label_scale)
 
     def network(self, neurons: Array, outputs: Array) -> Network:
-        """Return the user's network with these neurons and output weights (K, T), and the best free terms."""
+        """Return the user's network with these neurons and output weights (K, T), and the best affine terms."""
         order = np.argsort(-np.linalg.norm(outputs, axis=1), kind="stable")
         W, b = self.frame.to_user(neurons[order])
         V = self._all_tasks(outputs[order]) * (self._label_scale / self.frame.scale)
-        A, c = self.free.fit(self.problem.residual(Network(W, b, V)))
+        A, c = self.affine.fit(self.problem.residual(Network(W, b, V)))
         return Network(W, b, V, A, c, skip=self.problem.skip)
 
     def _all_tasks(self, values: Array) -> Array:
@@ -91,7 +100,7 @@ def dual_value(correlation: float, curvature: float, sigma: float) -> float:
     return step * (correlation - step * curvature / 2)
 
 
-def _fewer_tasks(labels: Array) -> tuple[Array, Array | None]:
+def fewer_tasks(labels: Array) -> tuple[Array, Array | None]:
     """Return labels with the same YYᵀ and fewer than n columns, and the orthonormal rows that lead back."""
     if labels.shape[1] < len(labels):
         return np.ascontiguousarray(labels), None

@@ -38,17 +38,20 @@ def judge(problem: Problem, network: Network, proof: Certificate, tol: float) ->
             "this is a bug in relulab, so please report it with the data"
         )
     bound = min(bound, objective)
-    if math.isinf(objective):
-        gap = math.inf
-    else:
-        gap = 0.0 if objective == 0 or _is_zero(problem, network) else (objective - bound) / objective
+    gap = relative_gap(problem, network, objective, bound)
     best = min(objective, proof.best_objective)
     return replace(proof, objective=objective, lower_bound=bound, best_objective=best, gap=gap, tol=tol)
 
 
+def relative_gap(problem: Problem, network: Network, objective: float, bound: float) -> float:
+    if math.isinf(objective):
+        return math.inf
+    return 0.0 if objective == 0 or _is_zero(problem, network) else (objective - bound) / objective
+
+
 def _is_zero(problem: Problem, network: Network) -> bool:
     """Whether the network costs nothing and misses the labels by rounding alone."""
-    if network.cost(problem.penalize_bias) > 0:
+    if problem.cost(network) > 0:
         return False
     allowed = np.minimum(4 * _rounding(problem, network), 10 * problem.interpolation_tolerance())
     return problem.lam == 0 or bool(np.all(np.abs(problem.residual(network)) <= allowed))

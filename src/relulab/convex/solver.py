@@ -42,6 +42,7 @@ class Options:
     effort: float
     threads: int
     progress: bool | None
+    prove: bool
 
     def __post_init__(self) -> None:
         as_number(self.tol, "tol")
@@ -68,6 +69,7 @@ class Solver:
         self._budget = Budget(1.0, options.time_limit)
         reduction = Reduction(problem)
         generation = Generation(reduction, self._pricer(reduction), self._budget, status, _support(reduction, start))
+        generation.wants_graph_bound = options.prove
         try:
             fit = _run(generation, 0.8 * options.tol)
             stopped = "stalled" if not self._budget.exhausted else "time limit" if self._budget.timed else "work limit"
@@ -99,9 +101,8 @@ class Solver:
         workers = Workers(options.threads, lambda: self._budget.check_clock())
         if not budget.timed:
             budget.work = options.effort * (_PLANE_WORK if geometry.dimension <= 2 else _FACE_WORK)
-        self._exact = self._exact or exact_search(
-            geometry, reduction.labels.shape[1], budget.work / _EXACT_CALLS, workers
-        )
+        max_work = budget.work / _EXACT_CALLS if options.prove else 0.0
+        self._exact = self._exact or exact_search(geometry, reduction.labels.shape[1], max_work, workers)
         if self._exact is None and not budget.timed:
             budget.work = options.effort * _INEXACT_WORK
         return Pricer(geometry, self._exact, budget, workers)

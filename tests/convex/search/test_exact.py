@@ -77,6 +77,16 @@ def test_the_bounds_for_any_dimension_lie_above_the_exact_value(kind, seed):
     assert exact_sigma(reduction, reduction.labels) <= spectral_bound(reduction.geometry, reduction.labels) + 1e-12
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_spectral_bound_allows_for_a_decayed_output_bias(kind):
+    X = awkward_points(kind, 7, 2, np.random.default_rng(0))
+    reduction = Reduction(Problem(X, np.arange(7.0) + 20, 1e-2, False, True, penalize_offset=True))
+    dual = np.arange(7.0)[:, None] + 20
+    sigma = exact_sigma(reduction, dual)
+    assert sigma == pytest.approx(brute_force_sigma(X, dual, True) / reduction.frame.scale)
+    assert sigma <= spectral_bound(reduction.geometry, dual)
+
+
 def test_a_lattice_keeps_every_pattern():
     X = np.array(list(product([0.0, 1.0, 2.0], [0.0, 1.0], [0.0, 1.0])))[:10]
     cells, _ = enumerate_patterns(np.column_stack([X, np.ones(10)]))

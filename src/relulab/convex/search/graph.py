@@ -9,11 +9,15 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from scipy.optimize import minimize
+from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
 from relulab.arrays import EPS, Array
+from relulab.convex.affine import FreeColumns
+from relulab.convex.coordinates import Geometry
 from relulab.convex.reduction import Reduction
 from relulab.convex.search.spectral import spectral_bound
 
@@ -48,6 +52,30 @@ def graph_proof(reduction: Reduction, share_spent: Callable[[float], float]) -> 
     return flows.proof(unknowns)
 
 
+def graph_bound(geometry: Geometry, dual: Array, graph: Array) -> float:
+    """Return the bound that a graph, with rows (i, j, weight), proves for ``dual`` through its electrical flow."""
+    weighted = sparse.diags_array(np.sqrt(graph[:, 2])) @ _difference(graph[:, :2].astype(np.intp), len(dual))
+    laplacian = (weighted.T @ weighted).tocsc()
+    # The small leak at each point makes the system regular, and refinement takes it back.
+    solver = splu(laplacian + sparse.diags_array(1e-11 * laplacian.diagonal() + (laplacian.diagonal() == 0)).tocsc())
+    flow = np.zeros((len(graph), dual.shape[1]))
+    for _ in range(4):
+        flow += weighted @ solver.solve(dual - weighted.T @ flow)
+    steps = weighted @ geometry.points[:, : geometry.dimension]
+    return _flow_bound(steps, flow) + spectral_bound(geometry, dual - weighted.T @ flow)
+
+
+def _flow_bound(steps: Array, flow: Array) -> float:
+    linear, curved = np.linalg.norm(steps.T @ flow, 2), np.linalg.norm(flow, 2) * np.linalg.norm(steps, 2)
+    return float(linear + curved) / 2 * (1 + 1e6 * EPS)
+
+
+def _difference(edges: NDArray[np.intp], n: int) -> sparse.csr_array:
+    """Return the matrix (E, n) that takes differences along the edges."""
+    count = len(edges)
+    return sparse.csr_array((np.tile([1.0, -1.0], count), edges.ravel(), 2 * np.arange(count + 1)), shape=(count, n))
+
+
 class _Flows:
     """The unknowns are a row per edge: √weight in units of one over the edge's length, then the flow G."""
 
@@ -58,11 +86,10 @@ class _Flows:
         n, tasks = reduction.labels.shape
         self.edges = _near_pairs(inputs, min(_MAX_EDGES, _MAX_UNKNOWNS // (1 + tasks)) // n)
         count = len(self.edges)
-        self.difference = sparse.csr_array((np.tile([1.0, -1.0], count), self.edges.ravel(), 2 * np.arange(count + 1)))
-        self.difference.resize(count, n)
+        self.difference = _difference(self.edges, n)
         self.divergence = self.difference.T.tocsr()
         self.steps = self.difference @ inputs
-        self.free_steps = self.difference @ reduction.free.basis[:, 1:]
+        self.free_steps = self.difference @ FreeColumns(reduction.problem.X, skip=reduction.problem.skip).basis[:, 1:]
         lengths = np.linalg.norm(self.steps, axis=1)
         self.units = 1 / (lengths + 0.1 * lengths.mean())
         self.work = 3e6 + count * (tasks + 1) * 2500.0 + count * inputs.shape[1] * (300.0 + 10 * inputs.shape[1])
@@ -84,7 +111,7 @@ class _Flows:
         flow_norm, by_flow = _smooth_norm(flow, order)
         step_norm, by_steps = _smooth_norm(steps, order)
         sigma, by_flow, by_steps = flow_norm * step_norm / 2, by_flow * (step_norm / 2), by_steps * (flow_norm / 2)
-        if not self.reduction.geometry.symmetric:
+        if not self.reduction.problem.skip:
             linear_norm, by_linear = _smooth_norm(steps.T @ flow, order)
             sigma += linear_norm / 2
             by_flow, by_steps = by_flow + steps @ by_linear / 2, by_steps + flow @ by_linear.T / 2
@@ -111,10 +138,9 @@ class _Flows:
         free, steps = roots * self.free_steps, roots * self.steps
         flow = flow - free @ np.linalg.lstsq(free, flow)[0]
         dual = self.divergence @ (roots * flow)
-        sigma = (np.linalg.norm(steps.T @ flow, 2) + np.linalg.norm(flow, 2) * np.linalg.norm(steps, 2)) / 2
         # The flow is only nearly orthogonal to the free columns; the correction is bounded on its own.
-        exact = self.reduction.free.remove(self.reduction.free.remove(dual))
-        sigma = sigma * (1 + 1e6 * EPS) + spectral_bound(self.reduction.geometry, exact - dual)
+        exact = self.reduction.feasible(dual)
+        sigma = _flow_bound(steps, flow) + spectral_bound(self.reduction.geometry, exact - dual)
         return GraphProof(exact / sigma, 1.0, np.column_stack([self.edges[used], roots[used] ** 2]))
 
     def _split(self, unknowns: Array) -> tuple[Array, Array]:
@@ -122,7 +148,7 @@ class _Flows:
         return rows[:, :1] * self.units[:, None], rows[:, 1:]
 
 
-def _near_pairs(points: Array, neighbours: int) -> Array:
+def _near_pairs(points: Array, neighbours: int) -> NDArray[np.intp]:
     """Return the pairs (E, 2) that join each point to its nearest ones, and to one at random so that all connect."""
     n = len(points)
     nearest = KDTree(points).query(points, min(n, max(neighbours, 4) + 1), eps=0.5 if n > 5000 else 0)[1]

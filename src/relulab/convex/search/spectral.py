@@ -11,9 +11,13 @@ NAME = "spectral bound"
 def spectral_bound(geometry: Geometry, dual: Array) -> float:
     """Return ‖Θ‖₂ times the largest spread of a unit neuron's outputs about their mean.
 
-    Θ is orthogonal to the constants, and t₊ = (t + |t|)/2, where |t| is spread no more widely than t.
+    Θ ignores constants, and t₊ = (t + |t|)/2, where |t| is spread no more widely than t.
     """
     inputs = geometry.points[:, : geometry.dimension]
     centred = inputs - inputs.mean(axis=0)
     linear, curved = np.linalg.norm(dual.T @ centred, 2), np.linalg.norm(dual, 2) * np.linalg.norm(centred, 2)
-    return float(linear + curved) / 2
+    # With a decayed output bias, Θ has a constant part too.
+    constant = (
+        0.0 if geometry.free_bias else np.linalg.norm(dual.sum(axis=0)) * np.linalg.norm(inputs, 2) / len(dual) ** 0.5
+    )
+    return float((linear + curved) / 2 + constant)

@@ -1,0 +1,100 @@
+"""Recheck a certificate from the data, the network and the dual matrix, without solving anything."""
+
+import math
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from relulab.arrays import Array, as_count
+from relulab.convex.certificate import Certificate
+from relulab.convex.reduction import Reduction, fewer_tasks
+from relulab.convex.search import graph, spectral
+from relulab.convex.search.choice import exact_search
+from relulab.convex.search.workers import Workers
+from relulab.convex.solution import relative_gap
+from relulab.network import Network
+from relulab.problem import OPTIONS, Problem
+from relulab.storage import PathLike, read_json
+
+# How far another machine's rounding may move a recomputed figure, relative to its size.
+_SLACK = 1e-8
+# Several hours of one core.
+_MAX_SEARCH_WORK = 2e14
+
+
+def check(
+    certificate: Certificate | PathLike,
+    network: Network,
+    X: ArrayLike,
+    Y: ArrayLike,
+    *,
+    better: Network | None = None,
+    threads: int = 1,
+) -> Certificate:
+    """Return the certificate if all that it states holds; otherwise raise a ``ValueError`` that says what does not.
+
+    The objective is recomputed from the network, σ by the stated method, and the bound from the dual matrix. A file
+    must also match its own digest. ``best_objective``, and so a verdict of ``suboptimal``, rests on another network:
+    it is recomputed only if that one is given as ``better``.
+    """
+    stated = certificate if isinstance(certificate, Certificate) else Certificate.load(certificate)
+    problem = Problem(X, Y, **{name: stated.problem[name] for name in OPTIONS})
+    _require(problem.statement() == stated.problem, "it is for other data; give the same rows and columns, in order")
+    _require(stated.dual.shape == problem.Y.shape, f"its dual matrix is {stated.dual.shape}, not {problem.Y.shape}")
+    _require(0 < stated.sigma < math.inf and stated.tol > 0, "its sigma and its tol must be above zero")
+
+    objective = problem.objective(network)
+    _require_close("objective", stated.objective, objective, "this network has")
+    reduction = Reduction(problem, rotate_tasks=False)
+    given = reduction.reduced_dual(stated.dual)
+    dual = reduction.feasible(given)
+    _require(
+        np.abs(dual - given).max() <= 1e-10 * np.abs(given).max(), "its dual is not orthogonal to the free columns"
+    )
+    sigma = _sigma(reduction, fewer_tasks(dual)[0], stated, Workers(as_count(threads, "threads")))
+    _require(
+        sigma <= (1 + _SLACK) * stated.sigma, f"it states sigma = {stated.sigma:.9g}, but its method gives {sigma:.9g}"
+    )
+    bound = min(reduction.unit * reduction.lower_bound(dual, stated.sigma), objective, stated.best_objective)
+    _require_close("lower bound", stated.lower_bound, bound, "its dual matrix proves")
+    gap = relative_gap(problem, network, stated.objective, stated.lower_bound)
+    _require_close("gap", stated.gap, gap, "its objective and its bound give")
+
+    _require(stated.best_objective <= stated.objective, "its best objective is above the network's own")
+    if better is not None:
+        best = min(objective, problem.objective(better))
+        _require_close("best objective", stated.best_objective, best, "the better network has")
+    if not isinstance(certificate, Certificate):
+        _require(read_json(certificate) == stated.to_dict(), "it was edited after it was written")
+    return stated
+
+
+def _sigma(reduction: Reduction, dual: Array, stated: Certificate, workers: Workers) -> float:
+    geometry, edges = reduction.geometry, stated.graph
+    if stated.method == graph.NAME:
+        if edges is None or not _is_graph(edges, len(dual)):
+            raise _rejected("its graph is missing or is not one on these points")
+        return graph.graph_bound(geometry, dual, edges)
+    if stated.method == spectral.NAME or not dual.any():
+        return spectral.spectral_bound(geometry, dual)
+    search = exact_search(geometry, dual.shape[1], _MAX_SEARCH_WORK, workers)
+    if search is None or search.name != stated.method:
+        raise _rejected(f"its method, {stated.method!r}, does not apply here")
+    return float(search.peaks(dual, stated.sigma).values.max(initial=0.0))
+
+
+def _is_graph(edges: Array, n: int) -> bool:
+    return edges.shape[1] == 3 and bool(np.isin(edges[:, :2], np.arange(n)).all() and (edges[:, 2] >= 0).all())
+
+
+def _require_close(name: str, stated: float, found: float, source: str) -> None:
+    _require(math.isclose(stated, found, rel_tol=_SLACK), f"its {name} is {stated:.10g}, but {source} {found:.10g}")
+
+
+def _require(holds: object, reason: str) -> None:
+    if not holds:
+        raise _rejected(reason)
+
+
+def _rejected(reason: str) -> ValueError:
+    return ValueError(f"the certificate is rejected: {reason}")
