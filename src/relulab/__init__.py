@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from relulab.convex.checking import check
     from relulab.convex.solution import Solution
     from relulab.data.table import Table, read_table
+    from relulab.estimators import ConvexReLUClassifier, ConvexReLURegressor
     from relulab.network import Network
     from relulab.problem import Problem
     from relulab.training.train import train
@@ -22,6 +23,8 @@ __version__ = "0.1.0"
 _SUBPACKAGES = ("convex", "kernels", "training")
 _HOMES = {
     "Certificate": "convex.certificate",
+    "ConvexReLUClassifier": "estimators",
+    "ConvexReLURegressor": "estimators",
     "Network": "network",
     "Problem": "problem",
     "Solution": "convex.solution",
@@ -36,6 +39,8 @@ _HOMES = {
 
 __all__ = [
     "Certificate",
+    "ConvexReLUClassifier",
+    "ConvexReLURegressor",
     "Network",
     "Problem",
     "Solution",
