@@ -29,10 +29,20 @@ class Table:
     Y: Array = field(repr=False)
     features: list[str]
     targets: list[str]
+    columns: list[str] = field(default_factory=list)
+    target_columns: list[str] = field(default_factory=list)
+    categories: dict[str, list[str]] = field(default_factory=dict)
+    rows: list[int] = field(default_factory=list, repr=False)
+    notes: list[str] = field(default_factory=list)
 
 
 def read_table(
-    path: PathLike, targets: str | Sequence[str] | None = None, features: str | Sequence[str] | None = None
+    path: PathLike,
+    targets: str | Sequence[str] | None = None,
+    features: str | Sequence[str] | None = None,
+    *,
+    categories: dict[str, list[str]] | None = None,
+    **options: object,
 ) -> Table:
     """Read the named columns of a CSV file, or of a set that ships with scikit-learn, such as "sklearn:linnerud".
 
@@ -54,7 +64,8 @@ def read_table(
         values = _stack(files, header, features + targets)
         if not len(values):
             raise ValueError(f"{source} has a header but no data; add at least one row")
-    return Table(values[:, : len(features)].copy(), values[:, len(features) :].copy(), features, targets)
+    X, Y = values[:, : len(features)].copy(), values[:, len(features) :].copy()
+    return Table(X, Y, features, targets, features, targets, {}, list(range(2, len(X) + 2)))
 
 
 def _stack(files: list[Path], header: list[str], names: list[str]) -> Array:
@@ -83,7 +94,7 @@ def _stack(files: list[Path], header: list[str], names: list[str]) -> Array:
 def _choose(
     source: str, header: list[str], features: str | Sequence[str] | None, targets: str | Sequence[str] | None
 ) -> tuple[list[str], list[str]]:
-    targets = _find(source, header, [] if targets is None else targets, "targets")
+    targets = [] if targets in ([], ()) else _find(source, header, [] if targets is None else targets, "targets")
     if features is None:
         for position, name in enumerate(header, start=1):
             # pandas writes its index under an empty name, and reads that back as "Unnamed: 0".

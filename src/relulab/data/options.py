@@ -1,0 +1,81 @@
+"""The options that settle how a table is read: one block for Python, config.yaml and the command line."""
+
+import codecs
+import shlex
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, NonNegativeInt, PositiveInt, ValidationError, field_validator
+
+DELIMITERS = {"comma": ",", "semicolon": ";", "tab": "\t", "bar": "|", "space": " "}
+_DECIMALS = {"point": ".", "comma": ","}
+
+
+class ReadOptions(BaseModel):
+    """The keyword options of ``relulab.read_table``. None leaves the matter to the file."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
+
+    delimiter: str | None = None
+    decimal: str | None = None
+    encoding: str | None = None
+    sheet: str | None = None
+    header_row: NonNegativeInt | None = None
+    skip_rows: tuple[PositiveInt, ...] = ()
+    missing: Literal["error", "drop"] = "error"
+    categorical: tuple[str, ...] = ()
+    ignore: tuple[str, ...] = ()
+    date_format: str | None = None
+
+    @classmethod
+    def of(cls, **options: Any) -> "ReadOptions":
+        """Build the block, with a one-line ValueError for a bad option."""
+        try:
+            return cls(**options)
+        except ValidationError as error:
+            first = error.errors()[0]
+            reason = first["msg"].removeprefix("Value error, ")
+            raise ValueError(f"{first['loc'][0]} is {first['input']!r}; {reason[0].lower()}{reason[1:]}") from None
+
+    def keywords(self) -> dict[str, Any]:
+        """Return the options as keyword arguments of ``read_table``."""
+        return {name: getattr(self, name) for name in ReadOptions.model_fields}
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, value: str | None) -> str | None:
+        if value is None:
+            return None
+        value = "\t" if value == r"\t" else DELIMITERS.get(value, value)
+        if len(value) != 1 or value.isalnum() or value in '"\r\n':
+            raise ValueError(f"give {', '.join(DELIMITERS)} or one punctuation mark")
+        return value
+
+    @field_validator("decimal")
+    @classmethod
+    def _point_or_comma(cls, value: str | None) -> str | None:
+        if value not in (None, *_DECIMALS, *_DECIMALS.values()):
+            raise ValueError("give point or comma")
+        return None if value is None else _DECIMALS.get(value, value)
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, value: str | None) -> str | None:
+        try:
+            if value is not None:
+                "a".encode(codecs.lookup(value).name)
+        except LookupError:
+            raise ValueError("give a text encoding such as utf-8, utf-16, cp1252 or cp1251") from None
+        return value
+
+    @field_validator("categorical", "ignore", "skip_rows", mode="before")
+    @classmethod
+    def _one_or_many(cls, value: Any) -> Any:
+        return (value,) if isinstance(value, str | int) else () if value is None else value
+
+
+def option(name: str, value: object) -> str:
+    """Spell an option for a message, as Python and config.yaml take it and as the command line does."""
+    word = str(value)
+    if name in ("categorical", "ignore") and "," in word:
+        word = '"' + word.replace('"', '""') + '"'
+    return f"{name}={value!r} (--{name.replace('_', '-')} {shlex.quote(word)})"
