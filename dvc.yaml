@@ -4,10 +4,14 @@ vars:
 
 stages:
   # Writes one digest per study, which changes only when something that the study uses has changed.
-  # It always runs, since DVC cannot watch installed packages or the data files that the config names.
+  # It must be always_changed where DVC cannot watch the library or a data file, and sees to that itself.
   keys:
     cmd: sh workflow/scripts/python.sh -m relulab.workflow.dvc_stages keys
-    always_changed: true
+    always_changed: false
+    deps:
+      - data
+      - requirements.lock
+      - src/relulab
     params:
       - config.yaml:
     outs:

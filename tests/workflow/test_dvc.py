@@ -13,6 +13,7 @@ import pytest
 
 from relulab.workflow.digests import digest_folder
 from relulab.workflow.dvc_stages import asks_for_force
+from relulab.workflow.dvc_watch import for_installed_package
 
 ROOT = Path(__file__).parents[2]
 DVC = (sys.executable, "-m", "dvc")
@@ -65,11 +66,11 @@ def commit(call, folder):
 
 def test_a_commit_is_rebuilt_pulled_edited_and_compared(checkout, call, tmp_path):
     home, outside = checkout.folder, tmp_path / "a number.txt"
-    outside.write_text("6")
+    (home / "data/other.txt").write_text("6")
     (checkout.library / "studies/toy/claims.py").write_text(CLAIMS)
     step = '"claims": Step("relulab.studies.toy.claims", reads=("train",)),'
     checkout.edit("src/relulab/studies/toy/__init__.py", '"figures":', f'{step} "figures":')
-    studies = f"toy: {{train: {{rate: 0.5}}}}, other: {{kind: toy, data: {{source: {outside}}}}}"
+    studies = "toy: {train: {rate: 0.5}}, other: {kind: toy, data: {source: data/other.txt}}"
     (home / "config.yaml").write_text(f"studies: {{{studies}}}")
     with (home / ".dvc/config").open("a") as file:
         file.write(f"    remote = store\n['remote \"store\"']\n    url = {tmp_path / 'my store'}\n")
@@ -92,8 +93,8 @@ def test_a_commit_is_rebuilt_pulled_edited_and_compared(checkout, call, tmp_path
     call(home, *DVC, "push")
     call(pulled, *DVC, "pull")
     assert "Nothing to be done" in call(pulled, sys.executable, "-m", "snakemake", "--cores", "1")
-    assert re.findall(r"Running stage '(.+)'", call(pulled, *DVC, "repro")) == ["keys"]
-    assert "up to date" in call(pulled, *DVC, "status", "study", "report")
+    assert "Running stage" not in call(pulled, *DVC, "repro")
+    assert "up to date" in call(pulled, *DVC, "status")
     assert not call(pulled, "git", "status", "--porcelain")
 
     setting = "config.yaml:studies.toy.train.rate=1e-05"
@@ -106,18 +107,22 @@ def test_a_commit_is_rebuilt_pulled_edited_and_compared(checkout, call, tmp_path
         }
     }
 
-    outside.write_text("8")
+    outside.write_text("7")
+    checkout.edit("config.yaml", "data/other.txt", str(outside))
     checkout.edit("src/relulab/studies/toy/figures.py", "plain", "bold")
     assert jobs(call(home, *DVC, "repro")) == steps["other"] | {"toy/figures", "report"}
+    outside.write_text("8")
+    assert jobs(call(home, *DVC, "repro")) == steps["other"] | {"report"}
     assert [checkout.read(f"results/{name}/figures/figure.txt") for name in steps] == ["bold 2.0", "bold 4.0"]
 
 
 def test_a_forced_run_of_a_real_study_gives_the_same_bytes(call, tmp_path):
     """In a user's folder, which has neither the library nor a Snakefile."""
     home, tables = tmp_path / "my study", tmp_path / "my tables"
-    for name in ("dvc.yaml", "workflow/scripts/python.sh", ".gitignore", ".dvc/config", ".dvc/.gitignore"):
+    for name in ("workflow/scripts/python.sh", ".gitignore", ".dvc/config", ".dvc/.gitignore"):
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, home / name)
+    (home / "dvc.yaml").write_text(for_installed_package((ROOT / "dvc.yaml").read_text()))
     (home / "config.yaml").write_text(TABLE_CONFIG)
     tables.mkdir()
     for start in (0, 8):

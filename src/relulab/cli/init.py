@@ -10,6 +10,7 @@ from pathlib import Path
 import typer
 
 from relulab.storage import write_bytes
+from relulab.workflow.dvc_watch import PIPELINE, for_installed_package
 from relulab.workflow.launch import workflow_folder
 from relulab.workflow.layout import CONFIG
 
@@ -36,10 +37,11 @@ def init_folder(folder: Path, *, full: bool) -> None:
 def _starting_files(*, full: bool, has_git: bool) -> dict[Path, bytes]:
     source = workflow_folder()
     profiles = sorted(path.relative_to(source) for path in (source / "profiles").rglob("*") if path.is_file())
-    copies = [*profiles, Path("dvc.yaml"), Path("workflow/scripts/python.sh")]
+    copies = [*profiles, Path("workflow/scripts/python.sh")]
     return {
         CONFIG: (source / ("config.full.yaml" if full else CONFIG)).read_bytes(),
         **{name: (source / name).read_bytes() for name in copies},
+        PIPELINE: for_installed_package((source / PIPELINE).read_text(encoding="utf-8")).encode(),
         Path(".dvc/config"): _DVC_CONFIG + (b"" if has_git else _DVC_WITHOUT_GIT),
         Path(".dvc/.gitignore"): _DVC_PRIVATE,
     }

@@ -15,6 +15,7 @@ from relulab.workflow.config import read_config
 from relulab.workflow.dvc_keys import write_contents, write_keys
 from relulab.workflow.dvc_summary import write_summary
 from relulab.workflow.dvc_template import CURVES_TEMPLATE
+from relulab.workflow.dvc_watch import watch
 from relulab.workflow.launch import snakemake_command
 from relulab.workflow.layout import CONFIG, RESULTS, STATE
 from relulab.workflow.worker import ERROR
@@ -27,7 +28,9 @@ _FORCE = re.compile(r"--force|-[ikpPqRsv]*f[ikpPqRsv]*")
 
 
 def run_keys() -> None:
-    write_keys(read_config(CONFIG))
+    config = read_config(CONFIG)
+    watch(path for study in config.studies.values() for step in study.steps for path in study.input_files(step))
+    write_keys(config)
     write_json(_TEMPLATE, CURVES_TEMPLATE)
 
 
