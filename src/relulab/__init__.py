@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from relulab import convex, kernels, training
+    from relulab.conventions import problem_options
     from relulab.convex.api import certify, solve, solve_path
     from relulab.convex.certificate import Certificate
     from relulab.convex.checking import check
@@ -31,6 +32,7 @@ _HOMES = {
     "Table": "data.table",
     "certify": "convex.api",
     "check": "convex.checking",
+    "problem_options": "conventions",
     "read_table": "data.table",
     "solve": "convex.api",
     "solve_path": "convex.api",
@@ -49,6 +51,7 @@ __all__ = [
     "check",
     "convex",
     "kernels",
+    "problem_options",
     "read_table",
     "solve",
     "solve_path",

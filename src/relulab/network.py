@@ -1,12 +1,16 @@
 """The two-layer ReLU network."""
 
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from relulab.arrays import Array, as_finite, as_matrix
 from relulab.storage import PathLike, check_format, read_npz, write_npz
+
+if TYPE_CHECKING:
+    import torch
 
 FORMAT_VERSION = 1
 _PARAMETERS = ("W", "b", "V", "A", "c")
@@ -93,6 +97,22 @@ class Network:
     def cost(self, penalize_bias: bool = False) -> float:
         """Return Σ ‖w_k‖ ‖v_k‖: the weight decay (‖W‖² + ‖V‖²)/2 once each neuron is balanced."""
         return float(self.neuron_costs(penalize_bias).sum())
+
+    @staticmethod
+    def from_torch(module: "torch.nn.Module") -> "Network":
+        """Copy a Linear-ReLU-Linear module, which may add a Linear skip from its input to its output.
+
+        A copy of the module is run on test points, in evaluation mode, and refused if it computes anything else.
+        """
+        from relulab.pytorch.modules import from_module
+
+        return from_module(module)
+
+    def to_torch(self) -> "torch.nn.Module":
+        """Return a float64 ``Sequential(Linear, ReLU, Linear)``, or with skip a module of hidden, output and skip."""
+        from relulab.pytorch.modules import to_module
+
+        return to_module(self)
 
     def save(self, path: PathLike) -> None:
         """Write an npz archive of W, b, V, A, c, skip and format_version, at exactly this path."""
