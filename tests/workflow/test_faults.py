@@ -24,7 +24,10 @@ def _hold():
 
     def is_held():
         try:
-            return Path("hold").read_text() == sys.argv[1]
+            wanted = Path("hold").read_text()
+            if wanted == "the second part":
+                return len(list(Path("logs").glob("*/train.*.log"))) == 2
+            return wanted == sys.argv[1]
         except FileNotFoundError:
             return False
 
@@ -176,12 +179,14 @@ def test_spread_training_resumes_and_equals_one_unbroken_job(checkout, tmp_path)
     checkout.edit("src/relulab/training/checkpoint.py", "= 1.0, 60.0", "= 0.0, 0.0")
     add_hold(checkout, "training/checkpoint.py", "            interval = ")
 
-    with held_at(checkout, "table/train.2", "results/table/train") as run:
+    with held_at(checkout, "the second part", "results/table/train") as run:
         os.killpg(run.pid, signal.SIGKILL)
     assert not (checkout.folder / "results/table/train").exists()
     (checkout.folder / ".snakemake/backups/results/table/train").mkdir(parents=True)  # as a later kill leaves it
-    assert jobs(snakemake(checkout, "results/table/train")) == {"table/train.2", "table/train"}
-    assert re.search(r"resuming from step \d+ of 250", checkout.read("logs/table/train.2.log"))
+    # Snakemake may start either part first.
+    (killed,) = {"table/train.1", "table/train.2"} - jobs(checkout.read("output"))
+    assert jobs(snakemake(checkout, "results/table/train")) == {killed, "table/train"}
+    assert re.search(r"resuming from step \d+ of 250", checkout.read(f"logs/{killed}.log"))
     assert not files(checkout.folder / ".relulab/unfinished")
 
     train.run(Job(tmp_path / "one", {"data": checkout.folder / "results/table/data"}), TrainSettings(**block))
