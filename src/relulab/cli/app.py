@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from relulab import __version__
+from relulab.cli.verdicts import add_verdict_commands
 from relulab.workflow.launch import snakemake_command
 from relulab.workflow.worker import ERROR
 
@@ -48,6 +49,9 @@ def analyze(
     problem = {"skip": skip, "penalize_bias": penalize_bias} | ({} if lam is None else {"lam": lam})
     chosen_features = None if features is None else column_names(features)
     analyze_table(table, out, targets=column_names(targets), features=chosen_features, problem=problem, cores=cores)
+
+
+add_verdict_commands(app)
 
 
 @app.command()

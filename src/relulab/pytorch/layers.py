@@ -9,8 +9,8 @@ import numpy as np
 from relulab.arrays import Array
 from relulab.network import Network
 
-# A neuron with this bias and no weights is a constant whose output weights decay by a 1e-12th of its square.
-_CONSTANT_BIAS = 1e6
+# A neuron with this bias and no weights is a constant at next to no decay; half precision still holds it.
+_CONSTANT_BIAS = 2.0**14
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,13 +65,16 @@ class Wiring:
         c = sum(self.output_biases, np.zeros(self.sizes[1]))
         return Network(W, b, self.output.weight.T, A, c, skip=self.skip is not None)
 
-    def parameters_of(self, network: Network) -> dict[str, Array]:
-        """Return ``network`` under the keys of these layers, which must be complete."""
-        W, b, V = network.W, network.b, network.V
-        if not self.output_biases or network.width == 0:
-            constant = np.zeros_like(network.c) if self.output_biases else network.c / _CONSTANT_BIAS
-            W, V = np.vstack([W, np.zeros(network.n_inputs)]), np.vstack([V, constant])
-            b = np.append(b, 0.0 if self.output_biases else _CONSTANT_BIAS)
+    def width_for(self, network: Network) -> int:
+        """Return the least width at which these layers, if complete, can be ``network``."""
+        return network.width + (not self.output_biases)
+
+    def parameters_of(self, network: Network, width: int) -> dict[str, Array]:
+        """Return ``network`` under the keys of these layers, filled up to ``width`` with zero neurons."""
+        spare = (0, width - network.width)
+        W, b, V = np.pad(network.W, (spare, (0, 0))), np.pad(network.b, spare), np.pad(network.V, (spare, (0, 0)))
+        if not self.output_biases:
+            b[-1], V[-1] = _CONSTANT_BIAS, network.c / _CONSTANT_BIAS
         parameters = {f"{self.hidden.name}.weight": W, f"{self.hidden.name}.bias": b}
         offset = network.c
         for layer, weight in zip(self.layers[1:], (V.T, network.A.T), strict=False):

@@ -1,0 +1,76 @@
+"""``relulab check``: find the columns and the networks that a stored certificate is about, and recheck it."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+from relulab.cli import verdict_folder as folder
+from relulab.cli.columns import read_data, read_recorded
+from relulab.cli.network_file import read_network
+from relulab.cli.summary import verdict_fields
+from relulab.convex.certificate import Certificate
+from relulab.convex.checking import check
+from relulab.data.options import ReadOptions
+from relulab.network import Network
+
+# What `certify` and a study's verify step call the network that they compare with.
+_BETTER_NAMES = (folder.BETTER, "optimum.npz")
+
+
+@dataclass(frozen=True, eq=False)
+class Recheck:
+    """A certificate that holds, and the better network that was rechecked with it, if any."""
+
+    certificate: Certificate
+    better: Path | None
+    notes: list[str]
+
+    def as_json(self) -> str:
+        fields = {"valid": True, **verdict_fields(self.certificate), "better": self.better and str(self.better)}
+        return json.dumps({**fields, "notes": self.notes}, indent=2)
+
+    def as_text(self) -> str:
+        return "\n".join([self._finding(), *(f"Note: {note}" for note in self.notes)])
+
+    def _finding(self) -> str:
+        if self.certificate.status == "suboptimal" and self.better is None:
+            return (
+                f"The objective and the lower bound hold. It states: {self.certificate}\n"
+                "`suboptimal` is not rechecked: it rests on the better network, so give that with --better."
+            )
+        better = "" if self.better is None else f"\nThe better network, {self.better}, holds too."
+        return f"The certificate holds: {self.certificate}{better}"
+
+
+def recheck(
+    table: str,
+    network: Path,
+    certificate: Path,
+    *,
+    targets: list[str] | None,
+    features: list[str] | None,
+    read: ReadOptions,
+    standardize: bool,
+    layers: list[str] | None,
+    better: Path | None,
+    threads: int,
+) -> Recheck:
+    stated, summary = Certificate.load(certificate), folder.read_summary(certificate.parent)
+    if summary is None or targets is not None:
+        data = read_data(table, targets, features, read, standardize)
+    elif features is not None or standardize:
+        raise ValueError("--features and --standardize need --targets; leave all three out to use those recorded")
+    else:
+        try:
+            record = summary["table"]
+            overrides = read.model_dump(mode="json", exclude_defaults=True)
+            data = read_recorded(table, {**record, "read": record["read"] | overrides})
+        except (KeyError, TypeError):
+            raise ValueError(f"{certificate.parent / folder.SUMMARY} is damaged; give --targets instead") from None
+    recorded = (summary or {}).get("layers") if network.suffix != ".npz" else None
+    given = read_network(network, data, layers or recorded)
+    if better is None and stated.status == "suboptimal":
+        better = next((path for name in _BETTER_NAMES if (path := certificate.with_name(name)).is_file()), None)
+    other = None if better is None else Network.load(better)
+    checked = check(certificate, given.network, data.X, data.Y, better=other, threads=threads)
+    return Recheck(checked, better, data.notes + given.notes)
