@@ -60,7 +60,7 @@ def _draw_distances(distances: Distances) -> Figure:
 
 
 def _draw_surfaces(draws: Draws, axis: Array, surfaces: dict[str, Array]) -> Figure:
-    shown = (0, (len(draws.tasks) - 1) // 3, -1)
+    shown = (0, min(len(draws.tasks) - 1, max(1, (len(draws.tasks) - 1) // 3)), -1)
     panels = [(f"network, $T$ = {draws.tasks[index]:,}", surfaces["first"][index]) for index in shown]
     panels += [(_FITS[name], surfaces[name][-1]) for name in reversed(_FITS)]
     figure, axes = new_figure(2, 3, height=4.3, sharex=True, sharey=True)
