@@ -13,8 +13,7 @@ from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-from relulab.data.csv_file import read_rows
-from relulab.data.table import read_table
+from relulab.data.table import read_header, read_table
 
 PACKAGES = ("relulab", "numpy", "numba", "torch", "pytorch-lightning", "cvxpy", "clarabel", "celer", "skglm")
 
@@ -107,7 +106,7 @@ def table_argument(text):
     name, _, count = text.rpartition(":")
     path, targets = (Path(name), int(count)) if name and count.isdecimal() else (Path(text), 1)
     try:
-        _, header = next(read_rows(path))
+        header = read_header(path)
         if not 0 < targets < len(header):
             raise ValueError(f"{path} has {len(header)} columns; give between 1 and {len(header) - 1} targets")
         return path.stem, read_table(path, targets=header[-targets:])

@@ -6,7 +6,6 @@ import pytest
 
 from relulab.data.source import DOWNLOADS, locate
 from relulab.data.table import read_table
-from relulab.studies.table.data import split_table
 from relulab.workflow.config import parse_config
 from relulab.workflow.digests import digest_path
 from relulab.workflow.recipes import step_recipe
@@ -45,8 +44,8 @@ def test_a_url_is_downloaded_once_and_again_if_the_copy_is_damaged(server):
     data = study(source=server.url, sha256=SHA256.upper()).settings.data
     assert server.requests == 0
     for _ in range(2):
-        table = split_table(data)
-        assert (table.source, table.Y.ravel().tolist(), server.requests) == ("my table.csv", [2, 4, 7, 9], 1)
+        table = read_table(data.locate(), data.targets)
+        assert (data.locate().name, table.Y.ravel().tolist(), server.requests) == ("my table.csv", [2, 4, 7, 9], 1)
     data.locate().write_text("x,y\n0,0\n")
     assert (data.locate().read_bytes(), server.requests) == (TABLE, 2)
 
@@ -104,7 +103,7 @@ def test_a_checksum_pins_a_local_file(tmp_path):
 
 
 def test_a_folder_is_stacked_in_name_order(tmp_path):
-    with pytest.raises(ValueError, match=r"holds no \.csv file"):
+    with pytest.raises(ValueError, match=r"holds no \.csv"):
         read_table(tmp_path, "y")
     for name, text in {"b.CSV": "x,y\n3,4", "a.csv": "x,y\n1,2\n", "._a.csv": "litter", "notes.txt": "hello"}.items():
         (tmp_path / name).write_text(text)

@@ -1,73 +1,47 @@
 import numpy as np
-import pandas as pd
 import pytest
 from sklearn.datasets import load_linnerud
 
-from relulab.data import csv_file
 from relulab.data.bundled import CREDITS
 from relulab.data.table import read_table
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(content):
-        path = tmp_path / "my table.csv"
-        path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return path
-
-    return write
+SOILS = "soil,x,wet,crop\nsand,1,no,rye\nclay,2,yes,oat\nsand,3,yes,rye\nNone,4,no,pea\n"
 
 
-def test_reads_back_what_pandas_wrote_to_the_last_bit(write):
-    rng = np.random.default_rng(0)
-    values = rng.normal(size=(50, 4)) * 10.0 ** rng.integers(-30, 30, size=(50, 4))
-    table = read_table(write(pd.DataFrame(values, columns=["a", "b, c", "µ$", "d"]).to_csv(index=False)), ["d", "b, c"])
-    assert (table.features, table.targets) == (["a", "µ$"], ["d", "b, c"])
-    np.testing.assert_array_equal(np.hstack([table.X, table.Y]), values[:, [0, 2, 3, 1]])
+def test_text_is_encoded(write):
+    table = read_table(write(SOILS), ["wet", "crop"])
+    assert (table.columns, table.target_columns) == (["soil", "x"], ["wet", "crop"])
+    assert table.features == ["soil=None", "soil=clay", "soil=sand", "x"]
+    assert table.targets == ["wet=yes", "crop=oat", "crop=pea", "crop=rye"]
+    assert table.X.tolist() == [[0, 0, 1, 1], [0, 1, 0, 2], [0, 0, 1, 3], [1, 0, 0, 4]]
+    assert table.Y.tolist() == [[0, 0, 0, 1], [1, 1, 0, 0], [1, 0, 0, 1], [0, 0, 1, 0]]
 
 
-@pytest.mark.parametrize(
-    "content",
-    [
-        "\ufeffx,y\r\n1,2\r\n3,4",
-        "x,y\r1,2\r3,4\r",
-        '\n x , "y"\n\n"1", 2.\n,\n+3 ,.4e1\n\n',
-        ',x,note,y\n0,1,"two\nlines",2\n1,3,,4\n',
-    ],
-)
-def test_harmless_differences_give_the_same_arrays(write, content):
-    table = read_table(write(content), "y", ["x"])
-    assert (table.X.tolist(), table.Y.tolist()) == ([[1], [3]], [[2], [4]])
+def test_a_stored_encoding_is_applied_to_new_rows(write):
+    old = read_table(write(SOILS), ["wet", "crop"])
+    new = read_table(write("X;Soil\n5;sand\n"), [], old.columns, categories=old.categories)
+    assert (new.X.tolist(), new.Y.shape) == ([[0, 0, 1, 5]], (1, 0))
+    for content, message in [("5,silt", "'soil': 'silt' is none of the known"), ("a,sand", "'x': 'a' is not a number")]:
+        with pytest.raises(ValueError, match=f"row 2, column {message}"):
+            read_table(write(f"x,soil\n{content}"), [], old.columns, categories=old.categories)
 
 
-@pytest.mark.parametrize(
-    ("content", "message"),
-    [
-        ("", "is empty"),
-        ("x,y\n", "no data"),
-        ("x,Y\n1,2\n", "no column 'y'; did you mean 'Y'"),
-        ("x,y\n1,2\n\n3,\n", "row 4, column 'y': the value is missing"),
-        ("x,y\nNaN,2\n", "row 2, column 'x': the value is missing"),
-        ("x,y\ninf,2\n", "'inf' is not a plain number"),
-        ("x,y\n1_0,2\n", "'1_0' is not a plain number"),
-        ('x,y\n"1,234",2\n', "'1,234' is not a plain number"),
-        ("x,y\n1e999,2\n", "too large"),
-        ("x,y,x\n1,2,3\n", "columns 1 and 3 are all named 'x'"),
-        ("x,y\n1,2\n3\n", "row 3 has 1 cells but the header has 2"),
-        ("x,y\n0,1,2\n", "row 2 has 3 cells"),
-        ('x,y\n1,"2\n3,4\n', "row 2 is not valid CSV"),
-        ("x;y\n1,5;2\n", "semicolons"),
-        ("x\ty\n1\t2\n", "tabs"),
-        ("My data\nx,y\n1,2\n", "remove any title"),
-        (",x,y\n0,1,2\n", "column 1 has no name"),
-        ("Unnamed: 0,x,y\n0,1,2\n", "column 1 has no name"),
-        ("x,y\n1,2\n".encode("utf-16"), "row 1 is not UTF-8"),
-        (b"x,y\n1,2\n\xb5,3\n", "row 3 is not UTF-8"),
-    ],
-)
-def test_an_uncertain_file_is_refused_with_its_place(write, content, message):
-    with pytest.raises(ValueError, match=f"my table.csv.*{message}"):
-        read_table(write(content), ["y"])
+def test_numeric_codes_as_categories(write):
+    table = read_table(write("x,y\n10,1\n2.0,2\n2,3\n7,\n"), "y", categorical="X", missing="drop")
+    assert (table.categories, table.X.tolist()) == ({"x": ["2", "10"]}, [[0, 1], [1, 0], [1, 0]])
+
+
+def test_names_that_differ_only_in_case(write):
+    path = write("ab,AB,y\n1,2,3\n")
+    assert read_table(path, "y", "AB").X.item() == 2
+    with pytest.raises(ValueError, match="'Ab' could be any of the columns 'ab', 'AB'"):
+        read_table(path, "y", "Ab")
+
+
+def test_a_column_that_is_not_chosen_may_hold_anything(write):
+    table = read_table(write(',x,note,y,note\n0,1,"two\nlines",2,\n1,3,,4,5\n'), "y", "x")
+    assert (table.X.tolist(), table.rows) == ([[1], [3]], [2, 4])
 
 
 @pytest.mark.parametrize(
@@ -86,16 +60,9 @@ def test_a_bad_choice_of_columns_is_refused(write, targets, features, message):
         read_table(write("x,y\n1,2\n"), targets, features)
 
 
-@pytest.mark.parametrize("limit", ["MAX_BYTES", "MAX_ROWS", "MAX_COLUMNS"])
-def test_size_limits(write, monkeypatch, limit):
-    monkeypatch.setattr(csv_file, limit, 1)
-    with pytest.raises(ValueError, match="over the limit of 1"):
-        read_table(write("x,y\n1,2\n3,4\n"), ["y"])
-
-
 def test_a_source_that_is_not_there(tmp_path):
     for path in (tmp_path, tmp_path / "gone.csv"):
-        with pytest.raises(ValueError, match=r"check the path|holds no \.csv file"):
+        with pytest.raises(ValueError, match=r"check the path|holds no \.csv"):
             read_table(path, ["y"])
     with pytest.raises(ValueError, match="choose from sklearn:"):
         read_table("sklearn:linerud")

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Sequence
 from relulab.storage import PathLike, write_text
 
 _FORMULA = re.compile(r"'*\s*[=+\-@]")
-_NUMERIC_NAME = re.compile(r"'*[\d.,]+([eE][+-]?\d+)?")
+_UNSAFE_NAME = re.compile(r"'*([\d.,]+([eE][+-]?\d+)?|#.*)", re.DOTALL)
 
 
 def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[object]]) -> None:
@@ -20,13 +20,13 @@ def write_csv(path: PathLike, header: Sequence[str], rows: Iterable[Iterable[obj
 def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
     """Return CSV with every digit of each number. None and NaN become empty cells.
 
-    Text that a spreadsheet would run as a formula, and a name that it would take for a number, get a leading
-    apostrophe, which ``read_table`` removes.
+    Text that a spreadsheet would run as a formula, and a name that would pass for a number or a comment, get a
+    leading apostrophe, which ``read_table`` removes.
     """
     buffer = io.StringIO()
-    names = ["'" + name if _NUMERIC_NAME.fullmatch(name) else _cell(name) for name in header]
-    # Unquoted, such names could pass for a comment, or for a line with another delimiter.
-    quoting = csv.QUOTE_ALL if any(re.search(r"^[#%]|[;\t|\r]", name) for name in names) else csv.QUOTE_MINIMAL
+    names = ["'" + name if _UNSAFE_NAME.fullmatch(name) else _cell(name) for name in header]
+    # Unquoted, such names could pass for a line with another delimiter.
+    quoting = csv.QUOTE_ALL if any(re.search(r"[;\t|\r]", name) for name in names) else csv.QUOTE_MINIMAL
     csv.writer(buffer, lineterminator="\n", quoting=quoting).writerow(names)  # type: ignore[arg-type]
     csv.writer(buffer, lineterminator="\n").writerows(map(_cell, row) for row in rows)
     return buffer.getvalue()
@@ -34,7 +34,7 @@ def csv_text(header: Sequence[str], rows: Iterable[Iterable[object]]) -> str:
 
 def unguarded(text: str, *, is_name: bool = False) -> str:
     """Remove the apostrophe that ``csv_text`` adds."""
-    if text.startswith("'") and (_FORMULA.match(text) or (is_name and _NUMERIC_NAME.fullmatch(text))):
+    if text.startswith("'") and (_FORMULA.match(text) or (is_name and _UNSAFE_NAME.fullmatch(text))):
         return text[1:]
     return text
 
