@@ -3,6 +3,7 @@
 import io
 import warnings
 import zipfile
+from collections import OrderedDict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -38,6 +39,13 @@ class _Inert:
 
     def __setstate__(self, state: object) -> None:
         pass
+
+
+class _PlainDict:
+    """Takes the place of a defaultdict, an AttributeDict or the like, since torch fills only dicts that it knows."""
+
+    def __new__(cls, *arguments: object) -> Any:
+        return OrderedDict()
 
 
 def read_torch_file(path: Path) -> TorchFile:
@@ -78,7 +86,8 @@ def _load(path: Path) -> object:
             warnings.simplefilter("ignore")
             # Hyper-parameters often hold a Namespace, a Path or a NumPy number, none of which is needed here.
             names = torch.serialization.get_unsafe_globals_in_checkpoint(path) if zipfile.is_zipfile(path) else []
-            with torch.serialization.safe_globals([(_Inert, name) for name in names]):
+            stand_ins: list[Any] = [(_PlainDict if name.lower().endswith("dict") else _Inert, name) for name in names]
+            with torch.serialization.safe_globals(stand_ins):
                 return torch.load(file, map_location="cpu", weights_only=True)
     except Exception:  # pickle, zipfile and torch each have their own errors
         raise ValueError(

@@ -90,7 +90,7 @@ def _computes(module: torch.nn.Module, wiring: Wiring) -> bool:
     network = wiring.network()
     points = _PROBE_SCALES * np.random.default_rng(0).standard_normal((len(_PROBE_SCALES), network.n_inputs))
     points = points.astype(np.float32).astype(np.float64)
-    sizes = Network(*(np.abs(part) for part in (network.W, network.b, network.V, network.A, network.c)))
+    sizes = Network(abs(network.W), abs(network.b), abs(network.V), abs(network.A), abs(network.c))
     expected, terms = network.predict(points), sizes.predict(np.abs(points))
     # float32 is for a forward that casts its input.
     for dtype in (torch.float64, torch.float32):
@@ -98,8 +98,8 @@ def _computes(module: torch.nn.Module, wiring: Wiring) -> bool:
             with torch.no_grad():
                 found = copy.deepcopy(module).to("cpu", dtype).eval()(torch.tensor(points, dtype=dtype))
                 outputs = found.double().numpy().reshape(expected.shape)
+                rounding = max(torch.finfo(dtype).eps, torch.finfo(found.dtype).eps)
         except Exception:  # the user's forward may fail in any way on inputs that it does not expect
             continue
-        if np.all(np.abs(outputs - expected) <= _ROUNDING_ALLOWED * torch.finfo(dtype).eps * terms):
-            return True
+        return bool(np.all(np.abs(outputs - expected) <= _ROUNDING_ALLOWED * rounding * terms))
     return False
