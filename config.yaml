@@ -54,15 +54,20 @@ studies:
   linnerud:
     kind: table
     data:
-      source: sklearn:linnerud    # or the path of a CSV file
+      source: sklearn:linnerud    # or the path of a table
       targets: [Weight, Waist, Pulse]
       features: [Chins, Situps]   # null takes all other columns; optima are proven for one or two
+      read: {}                    # delimiter, decimal, sheet, missing and others; see docs/files.md
       test_fraction: 0.25
       seed: 0                     # chooses the held-out rows
     problem:
-      lam: 3.0e-2                 # on standardised columns; the default, 3.0e-3, suits a few hundred rows
+      lam: null                   # on standardised columns; null chooses it by validation
       skip: true
       penalize_bias: false
+    validation:                   # within the training rows, for each model separately
+      folds: 4
+      seed: 0
+      effort: 1.0
     train:
       width: 128
       seeds: 4

@@ -1,3 +1,4 @@
+import csv
 import sys
 from pathlib import Path
 
@@ -38,17 +39,35 @@ def set_up_only(monkeypatch):
 def test_analyze_runs_the_chain_and_says_what_it_found(relulab, capsys):
     assert relulab("analyze", *OPTIONS, "--cores", "2") == 0
     printed = capsys.readouterr()
-    assert "optimal: objective" in printed.out
+    assert "global optimum?\n  Yes." in printed.out
     assert "rule" not in printed.out + printed.err
-    assert "b, c" in Path("my out/report.html").read_text()
+    page = Path("my out/report.html").read_text()
+    assert page.index("Is training optimal?") < page.index("b, c") < page.index("<h2>")
+
+    Path("new.csv").write_text("other,x\nz,0.5\n")
+    assert relulab("predict", "my out/model.npz", "new.csv") == 0
+    header, row = csv.reader(capsys.readouterr().out.splitlines())
+    assert header == ["row", "a", "b, c"]
+    assert [float(cell) for cell in row] == pytest.approx([2, 0.5, 0.25], abs=0.1)
 
 
 def test_options_reach_a_config_that_stands_alone(relulab, set_up_only):
-    assert relulab("analyze", *OPTIONS, "--lam", "1e-5", "--no-skip", "--penalize-bias") == 0
+    assert relulab("analyze", *OPTIONS, "--lam", "1e-5", "--no-skip", "--penalize-bias", "--missing", "drop") == 0
     study = yaml.safe_load(Path("my out/config.yaml").read_text())["studies"]["table"]
     assert study["problem"] == {"lam": 1e-5, "skip": False, "penalize_bias": True}
+    assert study["data"]["read"]["missing"] == "drop"
     assert (study["data"]["targets"], study["data"]["features"]) == (["a", "b, c"], ["x"])
     assert Path("my out", study["data"]["source"]).read_bytes() == Path("my table.csv").read_bytes()
+
+
+def test_a_folder_is_copied_and_the_copy_follows_it(relulab, set_up_only):
+    Path("parts").mkdir()
+    for name in ("1.csv", "2.csv"):
+        Path("parts", name).write_bytes(Path("my table.csv").read_bytes())
+    assert relulab("analyze", "parts", *OPTIONS[1:]) == 0
+    Path("parts/1.csv").unlink()
+    assert relulab("analyze", "parts", *OPTIONS[1:]) == 0
+    assert [path.name for path in Path("my out/data/parts").iterdir()] == ["2.csv"]
 
 
 def test_a_second_analysis_keeps_the_earlier_config(relulab, set_up_only):
@@ -73,7 +92,7 @@ def test_bad_input_is_refused_before_anything_is_written(relulab, arguments, mes
     assert not Path("my out").exists()
 
 
-@pytest.mark.parametrize("name", ["config.yaml", "report.html", "data/my table.csv"])
+@pytest.mark.parametrize("name", ["config.yaml", "report.html", "model.npz", "data/my table.csv"])
 def test_files_of_the_user_are_not_overwritten(relulab, name):
     path = Path("my out", name)
     path.parent.mkdir(parents=True)

@@ -61,6 +61,12 @@ def test_a_study_without_a_paper_has_findings(tmp_path, section):
     assert "reproduced" not in text
 
 
+def test_a_lone_study_without_a_paper_opens_with_its_answers(tmp_path, section):
+    page = render(tmp_path, replace(section, paper=None))
+    assert page.count("Is it optimal?") == 1
+    assert page.index("Is it optimal?") < page.index("<h2>") < page.index("Figure 1") < page.index("Findings")
+
+
 def test_absent_steps_are_left_out(tmp_path):
     page = render(tmp_path, Section("bare", "Bare", "Nothing ran.", None, tmp_path))
     assert "Nothing ran." in page and "Certificates" not in page

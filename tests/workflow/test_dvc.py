@@ -30,6 +30,7 @@ studies:
   soil:
     kind: table
     data: {source: ../my tables, targets: [y]}
+    problem: {lam: 3.0e-3}
     train: {width: 8, seeds: 2, steps: 200}
 """
 

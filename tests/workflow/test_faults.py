@@ -174,7 +174,7 @@ def test_failed_and_killed_runs_end_in_the_same_bytes(checkout):
 
 def test_spread_training_resumes_and_equals_one_unbroken_job(checkout, tmp_path):
     block = {"width": 4, "seeds": [5, 1, 3], "steps": 250, "optimizer": "sgd", "lr": 0.01, "final_lr": 0.001}
-    config = {"studies": {"table": {"train": {**block, "jobs": 2}}}}
+    config = {"studies": {"table": {"problem": {"lam": 3e-3}, "train": {**block, "jobs": 2}}}}
     (checkout.folder / "config.yaml").write_text(yaml.safe_dump(config))
     checkout.edit("src/relulab/training/checkpoint.py", "= 1.0, 60.0", "= 0.0, 0.0")
     add_hold(checkout, "training/checkpoint.py", "            interval = ")

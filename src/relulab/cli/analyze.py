@@ -1,6 +1,5 @@
 """``relulab analyze``: set a folder up as a project with one study, and run the workflow there."""
 
-import csv
 import os
 import subprocess
 import sys
@@ -13,8 +12,14 @@ import yaml
 
 from relulab.cli.outcome import describe_outcome
 from relulab.data.bundled import is_bundled
+from relulab.data.options import ReadOptions
+from relulab.data.scaling import hold_out
 from relulab.data.table import read_table
 from relulab.storage import write_bytes, write_text
+from relulab.studies.table.admission import check_table
+from relulab.studies.table.names import listed
+from relulab.studies.table.sizes import affordable_steps
+from relulab.studies.table.stored import MODEL_FILE
 from relulab.workflow.config import parse_config
 from relulab.workflow.launch import snakemake_command
 from relulab.workflow.layout import CONFIG, RESULTS
@@ -23,12 +28,8 @@ from relulab.workflow.worker import ERROR, NOTE
 
 _STUDY = "table"
 _REPORT = "report.html"
+_STORED_MODEL = RESULTS / _STUDY / "verify" / MODEL_FILE
 _HEADER = "# Written by `relulab analyze`. To change a setting, edit it and call `relulab run` in this folder.\n"
-
-
-def column_names(text: str) -> list[str]:
-    """Split an option at commas. A name that holds a comma is written in double quotes, as in the table."""
-    return [name.strip() for row in csv.reader([text], skipinitialspace=True) for name in row]
 
 
 def analyze_table(
@@ -37,23 +38,40 @@ def analyze_table(
     *,
     targets: list[str],
     features: list[str] | None,
+    read: ReadOptions,
     problem: Mapping[str, Any],
     cores: int | None,
 ) -> None:
-    table = read_table(source, targets, features)
-    entry = {"data": {"source": source, "targets": table.targets, "features": table.features}, "problem": problem}
+    table = read_table(source, targets, features, **read.keywords())
+    data = {"source": source, "targets": table.target_columns, "features": table.columns, "read": read.model_dump()}
+    entry = {"data": data, "problem": problem}
     settings = parse_config({"studies": {_STUDY: entry}}, source="options").studies[_STUDY].plain_settings()
+    held_out = hold_out(len(table.X), settings["data"]["test_fraction"], settings["data"]["seed"])
+    check_table(source, table, held_out, settings["problem"]["lam"])
+    train, columns = settings["train"], len(table.features) + len(table.targets)
+    train["steps"] = min(train["steps"], affordable_steps(int((~held_out).sum()), columns, train["width"]))
     _set_up(out, source, settings)
-    rows = len(table.X)
-    typer.echo(f"Analysing {rows} rows: {', '.join(table.targets)} from {', '.join(table.features)}", err=True)
+    typer.echo(
+        f"Analysing {len(table.X):,} rows: {listed(table.target_columns)} from {listed(table.columns)}", err=True
+    )
+    for note in table.notes:
+        typer.echo(f"  {note}", err=True)
     _run_quietly(out, cores or os.cpu_count() or 1)
+    # A link, so that it follows the results when an edited config is run again.
+    if not (out / MODEL_FILE).is_symlink():
+        (out / MODEL_FILE).unlink(missing_ok=True)
+        try:
+            (out / MODEL_FILE).symlink_to(_STORED_MODEL)
+        except OSError:
+            write_bytes(out / MODEL_FILE, (out / _STORED_MODEL).read_bytes())
     typer.echo(describe_outcome(out / RESULTS / _STUDY))
-    typer.echo(f"Report:   {out / _REPORT}\nSettings: {out / CONFIG}")
+    typer.echo(f"Report:   {out / _REPORT}\nModel:    {out / MODEL_FILE}\nSettings: {out / CONFIG}")
 
 
 def _set_up(out: Path, source: str, settings: dict[str, Any]) -> None:
     """Write the config, and a copy of the table so that the folder reruns wherever it is moved."""
-    copy = None if is_bundled(source) else Path("data") / Path(source).name
+    named = Path(source).resolve() if Path(source).is_dir() else Path(source)
+    copy = None if is_bundled(source) else Path("data") / named.name
     if copy is not None:
         settings["data"]["source"] = copy.as_posix()
     content = {"report": _REPORT, "studies": {_STUDY: settings}}
@@ -63,7 +81,7 @@ def _set_up(out: Path, source: str, settings: dict[str, Any]) -> None:
         raise ValueError(f"{out} is a file; give --out a folder")
     earlier = (out / CONFIG).read_bytes() if (out / CONFIG).is_file() else b""
     if not earlier.startswith(_HEADER.encode()):
-        for name in [CONFIG, Path(_REPORT), RESULTS / _STUDY, *([copy] if copy else [])]:
+        for name in [CONFIG, Path(_REPORT), Path(MODEL_FILE), RESULTS / _STUDY, *([copy] if copy else [])]:
             if (out / name).exists() and not (name == copy and (out / name).samefile(source)):
                 raise ValueError(
                     f"{out / name} is not from an earlier analysis and would be lost; choose another --out"
@@ -73,7 +91,20 @@ def _set_up(out: Path, source: str, settings: dict[str, Any]) -> None:
             write_bytes(out / "config.previous.yaml", earlier)
         write_text(out / CONFIG, text)
         if copy is not None and not ((out / copy).exists() and (out / copy).samefile(source)):
-            write_bytes(out / copy, Path(source).read_bytes())
+            _copy(Path(source), out / copy)
+
+
+def _copy(source: Path, copy: Path) -> None:
+    if not source.is_dir():
+        write_bytes(copy, source.read_bytes())
+        return
+    names = {path.name for path in source.iterdir() if path.is_file() and not path.name.startswith(".")}
+    for name in names:
+        write_bytes(copy / name, (source / name).read_bytes())
+    # A file that has left the source would still be stacked with the others.
+    for path in copy.iterdir():
+        if path.is_file() and path.name not in names:
+            path.unlink()
 
 
 def _run_quietly(out: Path, cores: int) -> None:

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from relulab import __version__
+from relulab.cli.analysis_commands import add_analysis_commands
 from relulab.cli.verdicts import add_verdict_commands
 from relulab.workflow.launch import snakemake_command
 from relulab.workflow.worker import ERROR
@@ -30,27 +31,7 @@ def options(
     """What a two-layer ReLU network learned, how far it is from the global optimum, and which kernel explains it."""
 
 
-@app.command()
-def analyze(
-    table: Annotated[str, typer.Argument(metavar="TABLE", help="A CSV file with the column names on its first line.")],
-    targets: Annotated[str, typer.Option(metavar="A,B", help="The columns to predict, one task each.")],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder for report.html, the results and the config.")],
-    features: Annotated[
-        str | None, typer.Option(metavar="X,Y", help="The input columns.  [default: all the others]")
-    ] = None,
-    lam: Annotated[float | None, typer.Option(help="The weight decay, on standardised data.")] = None,
-    skip: Annotated[bool, typer.Option(help="Give the network an unpenalised linear term.")] = True,
-    penalize_bias: Annotated[bool, typer.Option("--penalize-bias", help="Decay the hidden biases too.")] = False,
-    cores: Annotated[int | None, typer.Option(min=1, help="The most cores to use.  [default: all]")] = None,
-) -> None:
-    """Train on a table, certify the global optimum, fit the kernels and write DIR/report.html."""
-    from relulab.cli.analyze import analyze_table, column_names
-
-    problem = {"skip": skip, "penalize_bias": penalize_bias} | ({} if lam is None else {"lam": lam})
-    chosen_features = None if features is None else column_names(features)
-    analyze_table(table, out, targets=column_names(targets), features=chosen_features, problem=problem, cores=cores)
-
-
+add_analysis_commands(app)
 add_verdict_commands(app)
 
 

@@ -1,77 +1,126 @@
-"""The plain answers that open a table study's section of the report."""
+"""The plain answers that open a table study's report."""
 
 import math
 
 import pandas as pd
 
 from relulab.convex.certificate import Certificate
-from relulab.studies.table.scores import gain_over_linear, share_explained
-from relulab.studies.table.stored import MODEL_LABELS, Fits, SplitTable
+from relulab.studies.table.names import listed
+from relulab.studies.table.scores import SHARE_NEEDED, gain, pooled_error, share_explained
+from relulab.studies.table.stored import NETWORK_LAMS, Fits, LamPath, SplitTable
+
+_TOO_FEW = "Too few rows are held out to tell."
 
 
-def answers(table: SplitTable, fits: Fits, certificate: Certificate, gaps: pd.DataFrame) -> dict[str, str]:
+def answers(
+    table: SplitTable, fits: Fits, path: LamPath | None, certificate: Certificate, gaps: pd.DataFrame
+) -> dict[str, str]:
     return {
-        "What was fitted?": _data(table),
-        "Is the best network a global optimum?": _optimum(table, certificate),
-        "Does training reach it?": _training(gaps, certificate),
-        "Does it predict better than a linear fit?": _prediction(table, fits),
-        "Does a kernel explain it?": _kernels(table, fits),
+        "Is training optimal?": _training(gaps, certificate),
+        "Is the best network proven to be a global optimum?": _optimum(certificate),
+        "Does training the targets together help?": _together(table, fits),
+        "How well does a kernel explain the network?": _kernels(table, fits),
+        "Does the network predict better than linear ridge?": _prediction(table, fits),
+        "What was fitted?": f"{_data(table)} {_lam(certificate.problem['lam'], path)}",
     }
 
 
-def _data(table: SplitTable) -> str:
-    return (
-        f"{', '.join(table.targets)} from {', '.join(table.features)}. Rows: {(~table.held_out).sum():,} for "
-        f"training, {table.held_out.sum():,} held out. Source: {table.source}."
-    )
-
-
-def _optimum(table: SplitTable, certificate: Certificate) -> str:
-    figures = (
-        f"On the standardised training rows at λ = {certificate.problem['lam']:g}, its objective is "
-        f"{certificate.objective:.6g}, and no network of any width goes below {certificate.lower_bound:.6g}."
-    )
-    if certificate.status == "optimal":
-        return f"Yes, and that is proven. {figures}"
-    if len(table.features) + certificate.problem["penalize_bias"] > 2:
-        reason = (
-            "The search is exact for up to two features (one with penalised biases); beyond that the bound is loose."
+def _training(gaps: pd.DataFrame, certificate: Certificate) -> str:
+    count, tol = len(gaps), f"{100 * gaps['tol'].max():g}%"
+    optimal, suboptimal = ((gaps["status"] == status).sum() for status in ("optimal", "suboptimal"))
+    if optimal == count:
+        return f"Yes, and that is proven. All {count} trained networks are within {tol} of the global optimum."
+    if suboptimal:
+        verdict = (
+            f"{'No' if suboptimal == count else 'Not always'}, and that is proven. The solver's network beats "
+            f"{suboptimal} of the {count} trained networks by more than {tol}."
         )
     else:
-        reason = "The solver spent its budget of work first; a larger verify.effort gives it more."
-    return f"Undecided: it is the best that was found, but that is not proven. {figures} {reason}"
-
-
-def _training(gaps: pd.DataFrame, certificate: Certificate) -> str:
-    counts = ", ".join(f"{count} {status}" for status, count in gaps["status"].value_counts().items())
-    verdicts = f"Of {len(gaps)} trained: {counts}, at a tolerance of {100 * gaps['tol'].max():g}%."
+        verdict = (
+            f"Undecided. No network was found that beats a trained one by more than {tol}, but the lower bound "
+            f"is too far below {count - optimal} of the {count} to rule one out."
+        )
     low, high = gaps["objective"].min(), gaps["objective"].max()
     if not math.isfinite(high):
-        return f"{verdicts} At λ = 0 only a network that interpolates has a gap."
+        return f"{verdict} At λ = 0 only a network that interpolates has a gap."
+    best = certificate.objective
+    return f"{verdict} Their objectives run from {low:.4g} to {high:.4g}; the best network's is {best:.4g}."
+
+
+def _optimum(certificate: Certificate) -> str:
+    if certificate.status == "optimal":
+        return f"Yes. No network of any width beats its objective by more than {certificate.tol:g} of it."
+    problem = certificate.problem
+    if certificate.method.startswith("exact"):
+        reason = "The solve ended before the gap closed; a larger verify.effort gives it more work."
+    else:
+        reason = (
+            f"With {problem['n']:,} training rows and {problem['d']} features the table is too large for the exact "
+            "search that a full proof needs, so the bound is true but may be loose."
+        )
     return (
-        f"{verdicts} Their objectives run from {low:.6g} to {high:.6g}, against the best network's "
-        f"{certificate.objective:.6g}."
+        f"No, it is the best that was found. The optimum is proven to lie between {certificate.lower_bound:.4g} and "
+        f"its objective of {certificate.objective:.4g}, a gap of {100 * certificate.gap:.3g}%. {reason}"
     )
+
+
+def _together(table: SplitTable, fits: Fits) -> str:
+    if "separate" not in fits:
+        return "There is one target, so there is nothing to share."
+    answer = _comparison(table, fits, "separate", "separate networks")
+    gains = {name: gain(table, fits["best"], fits["separate"], task) for task, name in enumerate(table.targets)}
+    helped = [name for name, each in gains.items() if each and each.is_positive]
+    hurt = [name for name, each in gains.items() if each and each.is_positive is False and each.high < -1e-10]
+    parts = [f"{verb} {listed(names)}" for verb, names in (("helps", helped), ("hurts", hurt)) if names]
+    return f"{answer} Taken one by one, it {' and '.join(parts)}." if parts else answer
 
 
 def _prediction(table: SplitTable, fits: Fits) -> str:
-    gain = gain_over_linear(table, fits)
-    if gain is None:
-        return "Too few rows are held out to tell."
-    verdict = {True: "Yes.", False: "No.", None: "The held-out rows cannot tell."}[gain.is_positive]
-    advice = " A larger λ gives a smoother network." if gain.mean < 0 else ""
+    answer = _comparison(table, fits, "linear", "linear ridge")
+    if answer == _TOO_FEW:
+        return answer
+    winner = min(fits.values(), key=lambda fit: pooled_error(table, fit))
+    return f"{answer} The lowest error of all is {pooled_error(table, winner):.3g}, from the {winner.label}."
+
+
+def _comparison(table: SplitTable, fits: Fits, other: str, description: str) -> str:
+    fall = gain(table, fits["best"], fits[other])
+    if fall is None:
+        return _TOO_FEW
+    verdict = {True: "Yes.", False: "No.", None: "The held-out rows cannot tell."}[fall.is_positive]
+    interval = f"{fall.low:.2g} to {fall.high:.2g}".replace("-", "−").replace("e−", "e-")
     return (
-        f"{verdict} The linear fit's mean squared error minus the network's is {gain.mean:.3g} of a target's "
-        f"variance (95% interval {gain.low:.3g} to {gain.high:.3g}).{advice}"
+        f"{verdict} The best network's held-out squared error is {pooled_error(table, fits['best']):.3g} of a target's "
+        f"variance, against {pooled_error(table, fits[other]):.3g} for {description} (95% interval for the gain: "
+        f"{interval})."
     )
 
 
 def _kernels(table: SplitTable, fits: Fits) -> str:
-    parts = []
-    for model in ("learned", "sobolev", "tangent"):
-        if model in fits.at_rows and (share := share_explained(table, fits, model)) is not None:
-            parts.append(f"the {MODEL_LABELS[model]} explains {f'{share:.0%}' if share > 0 else 'none'}")
-    if not parts:
-        return "There is nothing to measure: no row is held out, or on those rows the network equals the linear fit."
-    omitted = "" if "tangent" in fits.at_rows else " The table has too many rows for the fixed kernels' dense fits."
-    return f"Of what the network adds to a linear fit on held-out rows, {'; '.join(parts)}.{omitted}"
+    caveats = "".join(f" The {fit.label} {fit.caveat}." for fit in fits.values() if fit.caveat)
+    measured = {fit.label: share_explained(table, fits, name) for name, fit in fits.items() if fit.is_kernel}
+    shares = {label: share for label, share in measured.items() if share is not None}
+    if not shares:
+        reason = "the best network is linear" if table.held_out.any() else "no row is held out"
+        return f"There is nothing to measure: {reason}.{caveats}"
+    most = max(shares.values())
+    verdict = "Closely." if most >= 0.9 else "For the most part." if most >= SHARE_NEEDED else "Poorly."
+    parts = (f"the {label} explains {f'{share:.0%}' if share > 0 else 'none'}" for label, share in shares.items())
+    return f"{verdict} Of what the best network adds to linear ridge on held-out rows, {'; '.join(parts)}.{caveats}"
+
+
+def _data(table: SplitTable) -> str:
+    return (
+        f"{listed(table.targets)} from {listed(table.columns)}. Rows: {(~table.held_out).sum():,} for "
+        f"training, {table.held_out.sum():,} held out. Source: {table.source}."
+        + "".join(f" {note}" for note in table.notes)
+    )
+
+
+def _lam(lam: float, path: LamPath | None) -> str:
+    if path is None:
+        return f"The weight decay λ = {lam:g} was given."
+    if not path.lams:
+        return f"There are too few rows to validate the weight decay, so λ = {lam:g}."
+    edge = " That is the smallest value tried, so a smaller one may do better." if lam == NETWORK_LAMS[-1] else ""
+    return f"The weight decay λ = {lam:g} was chosen by validation within the training rows.{edge}"

@@ -8,20 +8,20 @@ from relulab.convex.certificate import Certificate
 from relulab.studies.common.findings import Claim, save_claims
 from relulab.studies.common.stored import load_certificate, load_trained_gaps
 from relulab.studies.contract import Job
-from relulab.studies.table.scores import gain_over_linear, share_explained
-from relulab.studies.table.stored import ALL_TARGETS, Fits, SplitTable
-
-_SHARE_NEEDED = 0.5
+from relulab.studies.table.scores import SHARE_NEEDED, gain, share_explained
+from relulab.studies.table.stored import ALL_TARGETS, Fits, SplitTable, load_fits
 
 
 def run(job: Job) -> None:
-    table, fits = SplitTable.load(job.inputs["data"]), Fits.load(job.inputs["kernel"])
+    table, fits = SplitTable.load(job.inputs["data"]), load_fits(job.inputs["verify"], job.inputs["kernel"])
     claims = [
         _optimum_is_proven(load_certificate(job.inputs["verify"], ALL_TARGETS)),
         _training_is_optimal(load_trained_gaps(job.inputs["verify"], ALL_TARGETS)),
-        _network_beats_linear(table, fits),
+        _beats(table, fits, "linear", "network_beats_linear", "linear ridge"),
         _kernel_explains_network(table, fits),
     ]
+    if "separate" in fits:
+        claims.append(_beats(table, fits, "separate", "sharing_helps", "a separate network for each target"))
     save_claims(job.out, claims)
 
 
@@ -55,16 +55,16 @@ def _training_is_optimal(gaps: pd.DataFrame) -> Claim:
     )
 
 
-def _network_beats_linear(table: SplitTable, fits: Fits) -> Claim:
-    gain = gain_over_linear(table, fits)
-    figures = {"fall in error": gain.mean, "interval from": gain.low, "interval to": gain.high} if gain else {}
+def _beats(table: SplitTable, fits: Fits, other: str, name: str, description: str) -> Claim:
+    fall = gain(table, fits["best"], fits[other])
+    figures = {"fall in error": fall.mean, "interval from": fall.low, "interval to": fall.high} if fall else {}
     return Claim(
-        "network_beats_linear",
-        "The best network predicts held-out rows better than a linear fit.",
+        name,
+        f"The best network predicts held-out rows better than {description}.",
         "The paired 95% interval for the fall in standardised mean squared error lies above zero; "
         "one that spans zero leaves the question open.",
         {"held-out rows": int(table.held_out.sum()), **figures},
-        gain.is_positive if gain else None,
+        fall.is_positive if fall else None,
     )
 
 
@@ -73,10 +73,10 @@ def _kernel_explains_network(table: SplitTable, fits: Fits) -> Claim:
     origin = "without a target" if len(table.targets) > 1 else "on half of the training rows"
     return Claim(
         "kernel_explains_network",
-        f"Ridge with a kernel learned {origin} explains what the best network adds to a linear fit.",
-        f"On held-out rows, 1 − ‖kernel − network‖² / ‖linear − network‖² is at least {_SHARE_NEEDED:g}.",
+        f"Ridge with a kernel learned {origin} explains what the best network adds to linear ridge.",
+        f"On held-out rows, 1 − ‖kernel − network‖² / ‖linear − network‖² is at least {SHARE_NEEDED:g}.",
         {"share explained": share},
-        None if share is None else share >= _SHARE_NEEDED,
+        None if share is None else share >= SHARE_NEEDED,
     )
 
 

@@ -1,7 +1,7 @@
 """The fits of a table study, drawn in the table's own units for a few targets at a time."""
 
+import re
 from collections.abc import Sequence
-from textwrap import fill
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -12,10 +12,12 @@ from scipy.interpolate import RegularGridInterpolator
 from scipy.spatial import ConvexHull, QhullError
 
 from relulab.figures.plots import draw_map
-from relulab.figures.theme import BLUE, GREY, INK, literal, new_figure, series_style
-from relulab.studies.table.stored import MODEL_LABELS, Fits, SplitTable
+from relulab.figures.theme import BLUE, GREY, INK, SHADE, literal, new_figure, series_style
+from relulab.studies.table.scores import root_error
+from relulab.studies.table.stored import Fits, SplitTable
 
 _COMPARED = ("best", "trained", "learned", "tangent")
+_SLICES, _PANELS_ACROSS = 3, 4
 
 
 def draw_curves(table: SplitTable, fits: Fits, tasks: Sequence[int]) -> Figure:
@@ -26,56 +28,110 @@ def draw_curves(table: SplitTable, fits: Fits, tasks: Sequence[int]) -> Figure:
         if held_out.any():
             ring = {"facecolors": "none", "edgecolors": INK, "linewidths": 0.5}
             ax.scatter(x[held_out], table.Y[held_out, task], s=12, label="held-out rows", **ring)
-        for index, (model, values) in enumerate(fits.on_grid.items()):
-            ax.plot(fits.axes[0], values[:, task], label=MODEL_LABELS[model], **series_style(index))
-        ax.set_ylabel(_name(table.targets[task]))
-    axes[-1, 0].set_xlabel(_name(table.features[0], 80))
+        for index, fit in enumerate(fits.values()):
+            ax.plot(table.axes()[0], fit.on_grid[:, task], label=fit.label, **series_style(index))
+        ax.set_ylabel(short_name(table.targets[task]))
+    axes[-1, 0].set_xlabel(short_name(table.features[0], 80))
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
     return figure
 
 
 def draw_maps(table: SplitTable, fits: Fits, tasks: Sequence[int]) -> Figure:
     figure, axes = _grid_of_models(fits, tasks, sharex=True, sharey=True)
-    (left, right), (bottom, top) = fits.axes[:, [0, -1]]
+    ticks = table.axes()
+    (left, right), (bottom, top) = ticks[:, [0, -1]]
     training = ~table.held_out
     for row, task in zip(axes, tasks, strict=True):
         # The fitted values set the colours: a few extreme labels would flatten every map.
-        fitted = fits.at_rows["best"][training, task]
+        fitted = fits["best"].at_rows[training, task]
         reach = max(np.ptp(fitted), 0.01 * table.y_scaling.scale[task])
         for ax, model in zip(row, _compared(fits), strict=True):
             image = draw_map(
                 ax,
-                RegularGridInterpolator(tuple(fits.axes), fits.on_grid[model][..., task], bounds_error=False),
+                RegularGridInterpolator(tuple(ticks), fits[model].on_grid[..., task], bounds_error=False),
                 table.X[training],
                 table.Y[training, task],
                 extent=(left, right, bottom, top),
                 limits=(fitted.min(), fitted.min() + reach),
-                labels=(_name(table.features[0]), _name(table.features[1])),
+                labels=(short_name(table.features[0]), short_name(table.features[1])),
                 colour_bar=None,
-                resolution=fits.axes.shape[1],
+                resolution=ticks.shape[1],
             )
             _fade_extrapolation(ax, table)
             ax.label_outer()
-        figure.colorbar(image, ax=row, label=_name(table.targets[task]), extend="both", aspect=12, pad=0.015)
+        figure.colorbar(image, ax=row, label=short_name(table.targets[task]), extend="both", aspect=12, pad=0.015)
     return figure
 
 
-def draw_predictions(table: SplitTable, fits: Fits, tasks: Sequence[int]) -> Figure:
-    figure, axes = _grid_of_models(fits, tasks, sharex="row", sharey="row")
+def draw_slices(table: SplitTable, fits: Fits, tasks: Sequence[int]) -> Figure:
+    figure, axes = new_figure(len(tasks), _SLICES, height=0.6 + 1.6 * len(tasks), squeeze=False, sharey="row")
+    ticks, centre = table.axes(), table.X[table.central_row()]
+    # A slice between the two values of an indicator passes through rows that cannot exist.
+    is_indicator = np.array([len(np.unique(column)) <= 2 for column in table.X.T])
+    for row, task in zip(axes, tasks, strict=True):
+        swings = np.ptp(fits["best"].on_grid[..., task], axis=1)
+        for ax, feature in zip(row, np.lexsort((-swings, is_indicator)), strict=False):
+            for index, fit in enumerate(fits.values()):
+                style = {"linewidth": 1.1 if index else 2.2, **series_style(index)}
+                ax.plot(ticks[feature], fit.on_grid[feature, :, task], label=fit.label, **style)
+            ax.axvline(centre[feature], color=SHADE, linewidth=1, zorder=0)
+            ax.set_xlabel(short_name(table.features[feature], 28))
+            ax.locator_params(nbins=4)
+        row[0].set_ylabel(short_name(table.targets[task]))
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+    return figure
+
+
+def draw_predictions(table: SplitTable, fits: Fits) -> Figure:
+    """Draw a panel for each target or, if there is only one, for each of the main models."""
+    names = [short_name(name) for name in table.targets]
+    panels = [(name, fits["best"], task) for task, name in enumerate(names)]
+    if len(names) == 1:
+        panels = [(fits[model].label, fits[model], 0) for model in _compared(fits)]
+    figure, axes = _panels(len(panels), 1.9, sharex=len(names) == 1, sharey=len(names) == 1)
+    size = float(np.clip(6000 / len(table.X), 1, 12))
     groups = (
         (~table.held_out, {"label": "training rows", "color": GREY, "marker": "+", "linewidths": 0.5, "alpha": 0.6}),
         (table.held_out, {"label": "held-out rows", "color": BLUE, "linewidths": 0}),
     )
-    for row, task in zip(axes, tasks, strict=True):
-        name, true = table.targets[task], table.Y[:, task]
-        for ax, model in zip(row, _compared(fits), strict=True):
-            ax.plot([true.min(), true.max()], [true.min(), true.max()], color=INK, linewidth=0.7)
-            for rows, style in groups:
-                ax.scatter(true[rows], fits.at_rows[model][rows, task], s=12, **style)
-            ax.set_xlabel(_name(f"true {name}"))
-        row[0].set_ylabel(_name(f"predicted {name}"))
-    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=2)
+    for ax, (title, fit, task) in zip(axes, panels, strict=True):
+        true = table.Y[:, task]
+        ax.plot([true.min(), true.max()], [true.min(), true.max()], color=INK, linewidth=0.7)
+        for rows, style in groups:
+            ax.scatter(true[rows], fit.at_rows[rows, task], s=size, rasterized=True, **style)
+        ax.set_title(title, fontsize=8.5)
+        ax.locator_params(nbins=3)
+    figure.supxlabel(short_name(f"true {table.targets[0]}", 90) if len(names) == 1 else "true value")
+    figure.supylabel("predicted")
+    legend = axes[0].get_legend_handles_labels()
+    figure.legend(*legend, loc="outside upper center", ncols=2, markerscale=(16 / size) ** 0.5)
     return figure
+
+
+def draw_errors(table: SplitTable, fits: Fits) -> Figure:
+    figure, axes = _panels(len(table.targets), 0.65 + 0.15 * len(fits), sharey=True)
+    for task, ax in enumerate(axes):
+        for index, fit in enumerate(fits.values()):
+            if error := root_error(table, fit.at_rows, task):
+                colour = series_style(index)["color"]
+                ax.plot([error.low, error.high], [index, index], color=colour)
+                ax.plot(error.mean, index, "o", color=colour)
+                if index == 0:
+                    ax.axvline(error.mean, color=SHADE, linewidth=1, zorder=0)
+        ax.set_title(short_name(table.targets[task], 70 // min(len(axes), _PANELS_ACROSS)), fontsize=8.5)
+        ax.locator_params(axis="x", nbins=3)
+    axes[0].set_yticks(range(len(fits)), [fit.label for fit in fits.values()])
+    axes[0].set_ylim(len(fits) - 0.5, -0.5)
+    figure.supxlabel("held-out root mean squared error, in the target's units")
+    return figure
+
+
+def _panels(count: int, height: float, **sharing: bool) -> tuple[Figure, list[Axes]]:
+    rows = -(-count // _PANELS_ACROSS)
+    figure, axes = new_figure(rows, -(-count // rows), height=0.6 + height * rows, squeeze=False, **sharing)
+    for ax in axes.flat[count:]:
+        ax.remove()
+    return figure, list(axes.flat[:count])
 
 
 def _fade_extrapolation(ax: Axes, table: SplitTable) -> None:
@@ -97,13 +153,24 @@ def _grid_of_models(fits: Fits, tasks: Sequence[int], **sharing: bool | str) -> 
         len(tasks), len(models), width=7.0, height=0.6 + 1.65 * len(tasks), squeeze=False, **sharing
     )
     for ax, model in zip(axes[0], models, strict=True):
-        ax.set_title(MODEL_LABELS[model])
+        ax.set_title(fits[model].label)
     return figure, axes
 
 
 def _compared(fits: Fits) -> list[str]:
-    return [model for model in _COMPARED if model in fits.at_rows]
+    return [model for model in _COMPARED if model in fits]
 
 
-def _name(text: str, width: int = 22) -> str:
-    return literal(fill(text, width, max_lines=3, placeholder=" …"))
+def short_name(text: str, width: int = 22, *, lines: int = 3) -> str:
+    """Wrap a user's name for a label. A long one loses its middle, since names often differ only at the end."""
+    text, room = " ".join(text.split()), lines * width - 4
+    if len(text) > room:
+        text = f"{text[: room // 2]}…{text[-(room // 2) :]}"
+    wrapped = [""]
+    for word in re.findall(rf"[^ _]{{1,{width}}}[ _]?|[ _]", text):
+        if len(wrapped[-1] + word.rstrip()) > width and wrapped[-1]:
+            wrapped.append("")
+        wrapped[-1] += word
+    if len(wrapped) > lines:
+        wrapped = [text[start : start + width] for start in range(0, len(text), width)]
+    return literal("\n".join(line.strip() for line in wrapped))

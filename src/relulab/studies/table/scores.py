@@ -3,19 +3,19 @@
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 from scipy.special import stdtrit
 
 from relulab.arrays import Array
-from relulab.studies.table.stored import MODEL_LABELS, Fits, SplitTable
+from relulab.studies.table.stored import Fit, Fits, SplitTable
 
 # Below this mean square, two fits differ only by the solver's tolerance.
 _SAME = 1e-10
+SHARE_NEEDED = 0.5
 
 
 @dataclass(frozen=True)
-class Gain:
-    """The fall in mean squared error from one model to another, with its 95% interval."""
+class Estimate:
+    """A value with its 95% interval."""
 
     mean: float
     low: float
@@ -29,14 +29,27 @@ class Gain:
         return False if self.high <= _SAME else None
 
 
-def gain_over_linear(table: SplitTable, fits: Fits) -> Gain | None:
-    """Compare the best network with the linear fit by a paired t interval; that needs two held-out rows."""
-    linear, best = (_squares(table, fits.at_rows[model], table.Y) for model in ("linear", "best"))
-    gains = linear - best
-    if len(gains) < 2:
+def gain(table: SplitTable, fit: Fit, other: Fit, task: int | None = None) -> Estimate | None:
+    """Return how far the mean squared error of ``fit`` is below that of ``other``, with a paired t interval.
+
+    That is for one target or pooled over all, and needs two held-out rows.
+    """
+    gains = _squares(table, other.at_rows, table.Y) - _squares(table, fit.at_rows, table.Y)
+    return _mean(gains.mean(axis=1) if task is None else gains[:, task])
+
+
+def pooled_error(table: SplitTable, fit: Fit) -> float:
+    return float(_squares(table, fit.at_rows, table.Y).mean())
+
+
+def root_error(table: SplitTable, predictions: Array, task: int) -> Estimate | None:
+    """Return a target's root mean squared error in its own units. The interval is a t interval for its logarithm."""
+    square = _mean(_squares(table, predictions, table.Y)[:, task])
+    if square is None:
         return None
-    reach = stdtrit(len(gains) - 1, 0.975) * gains.std(ddof=1) / np.sqrt(len(gains))
-    return Gain(float(gains.mean()), float(gains.mean() - reach), float(gains.mean() + reach))
+    root = float(np.sqrt(square.mean) * table.y_scaling.scale[task])
+    factor = float(np.exp((square.high / square.mean - 1) / 2)) if square.mean > 0 else 1.0
+    return Estimate(root, root / factor, root * factor)
 
 
 def share_explained(table: SplitTable, fits: Fits, model: str) -> float | None:
@@ -44,20 +57,24 @@ def share_explained(table: SplitTable, fits: Fits, model: str) -> float | None:
 
     It is None without held-out rows, or if the network adds nothing.
     """
-    added = _squares(table, fits.at_rows["linear"], fits.at_rows["best"])
-    if added.size == 0 or added.mean() <= _SAME:
+    best = fits["best"].at_rows
+    added = _squares(table, fits["linear"].at_rows, best)
+    if added.size == 0 or added.mean() <= _SAME or _is_affine(table, best):
         return None
-    return float(1 - _squares(table, fits.at_rows[model], fits.at_rows["best"]).mean() / added.mean())
+    return float(1 - _squares(table, fits[model].at_rows, best).mean() / added.mean())
 
 
-def error_table(table: SplitTable, fits: Fits) -> pd.DataFrame:
-    """Return each target's root mean squared error by model, on held-out rows or, without any, on training rows."""
-    rows = table.held_out if table.held_out.any() else ~table.held_out
-    guesses = {MODEL_LABELS[model]: values[rows] for model, values in fits.at_rows.items()}
-    guesses["training mean"] = table.y_scaling.mean
-    errors = {label: np.sqrt(np.mean((values - table.Y[rows]) ** 2, axis=0)) for label, values in guesses.items()}
-    return pd.DataFrame({"target": table.targets, **errors})
+def _is_affine(table: SplitTable, predictions: Array) -> bool:
+    columns, values = np.insert(table.x_scaling.apply(table.X), 0, 1.0, axis=1), table.y_scaling.apply(predictions)
+    return bool(np.mean((values - columns @ np.linalg.lstsq(columns, values)[0]) ** 2) <= _SAME)
+
+
+def _mean(values: Array) -> Estimate | None:
+    if len(values) < 2:
+        return None
+    reach = stdtrit(len(values) - 1, 0.975) * values.std(ddof=1) / np.sqrt(len(values))
+    return Estimate(float(values.mean()), float(values.mean() - reach), float(values.mean() + reach))
 
 
 def _squares(table: SplitTable, first: Array, second: Array) -> Array:
-    return np.mean(((first - second)[table.held_out] / table.y_scaling.scale) ** 2, axis=1)
+    return ((first - second)[table.held_out] / table.y_scaling.scale) ** 2

@@ -4,9 +4,9 @@ from pathlib import Path
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
+from relulab.data.options import ReadOptions
 from relulab.studies.common.settings import (
     Count,
-    ProblemSettings,
     Seed,
     Seeds,
     Tolerance,
@@ -17,12 +17,17 @@ from relulab.studies.common.source import SourceSettings
 from relulab.studies.contract import Settings
 
 
+class ReadSettings(ReadOptions, Settings):
+    """How to read the file."""
+
+
 class DataSettings(SourceSettings):
     """The arguments of ``relulab.read_table``, and the share of rows that ``seed`` holds out of every fit."""
 
     source: str = Field(default="sklearn:linnerud", min_length=1)
     targets: tuple[str, ...] | None = None
     features: tuple[str, ...] | None = None
+    read: ReadSettings = ReadSettings()
     test_fraction: float = Field(default=0.25, ge=0, lt=1)
     seed: Seed = 0
 
@@ -30,8 +35,20 @@ class DataSettings(SourceSettings):
         return [] if self.source.startswith("sklearn:") else super().input_files()
 
 
-class TableProblemSettings(ProblemSettings):
-    lam: NonNegativeFloat = 3e-3
+class TableProblemSettings(Settings):
+    """As in ``relulab.Problem``. Without ``lam``, validation chooses it."""
+
+    lam: NonNegativeFloat | None = None
+    skip: bool = True
+    penalize_bias: bool = False
+
+
+class ValidationSettings(Settings):
+    """``seed`` splits the training rows into ``folds``; ``effort`` scales the work of the solves that prove nothing."""
+
+    folds: int = Field(default=4, ge=2, le=100)
+    seed: Seed = 0
+    effort: PositiveFloat = 1.0
 
 
 class TableTrainSettings(TrainSettings):
@@ -49,5 +66,6 @@ class TableVerifySettings(VerifySettings):
 class TableSettings(Settings):
     data: DataSettings = DataSettings()
     problem: TableProblemSettings = TableProblemSettings()
+    validation: ValidationSettings = ValidationSettings()
     train: TableTrainSettings = TableTrainSettings()
     verify: TableVerifySettings = TableVerifySettings()

@@ -1,0 +1,21 @@
+"""The limits of a table study, and how its budgets of work grow with the table."""
+
+LIMITS = {"rows": 50_000, "features": 200, "targets": 30}
+# At λ = 0 a network has about as many neurons as rows.
+INTERPOLATED_ROWS = 2_000
+
+_ROWS_PER_BUDGET, _MOST_BUDGETS = 1_000, 5
+# Products of rows, neurons and columns that one network is trained for: about four seconds.
+_TRAINING_WORK = 2.4e10
+_FEWEST_STEPS = 500
+
+
+def budget_scale(rows: int) -> float:
+    """Return the factor on every budget for this many training rows."""
+    return min(max(1.0, rows / _ROWS_PER_BUDGET), _MOST_BUDGETS)
+
+
+def affordable_steps(rows: int, columns: int, width: int) -> int:
+    """Return the Adam steps, in hundreds, that fit the budget; ``columns`` counts features and targets."""
+    steps = _TRAINING_WORK * budget_scale(rows) ** 0.7 / (rows * width * (columns + 8))
+    return max(_FEWEST_STEPS, 100 * int(steps / 100))

@@ -1,0 +1,68 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from relulab.cli.predict import predict_table
+from relulab.data.options import ReadOptions
+from relulab.data.scaling import Scaling
+from relulab.network import Network
+from relulab.storage import read_npz, write_npz
+from relulab.table_model import TableModel
+
+NETWORK = Network([[1.0, 0, 0]], [0.0], [[1.0]], A=[[0.0], [0], [1]])
+
+
+@pytest.fixture
+def predict(tmp_path, monkeypatch):
+    """The model is =y = 100 + 10 · (((x − 1) / 2)₊ + [soil is sand])."""
+    monkeypatch.chdir(tmp_path)
+    scalings = Scaling(np.array([1.0, 0, 0]), np.array([2.0, 1, 1])), Scaling(np.array([100.0]), np.array([10.0]))
+    TableModel(NETWORK, *scalings, ["x", "soil"], {"soil": ["clay", "sand"]}, ["=y"]).save("model.npz")
+
+    def predict(text, out="out.csv", **options):
+        Path("new.csv").write_text(text)
+        predict_table(Path(), "new.csv", Path(out), ReadOptions.of(**options))
+        return Path(out).read_text(encoding="utf-8-sig").split()
+
+    return predict
+
+
+def test_columns_are_found_by_name_and_names_stay_text(predict):
+    assert predict("soil,note,x\nsand,a,5\nsand,b,0\n") == ["row,'=y", "2,130.0", "3,110.0"]
+
+
+def test_a_dropped_row_is_announced_and_the_others_keep_their_numbers(predict, capsys):
+    assert predict("x;soil\n;clay\n2,0;clay\n", missing="drop", decimal="comma")[1:] == ["3,105.0"]
+    assert len(capsys.readouterr().err.splitlines()) > 1
+
+
+@pytest.mark.parametrize(
+    ("text", "out", "message"),
+    [
+        ("x,note\n1,a\n", "out.csv", "no column 'soil'"),
+        ("x,soil\n1,peat\n", "out.csv", "peat"),
+        ("x,soil\n1,clay\n", "new.csv", "would be lost"),
+        ("x,soil\n1,clay\n", "model.npz", "would be lost"),
+    ],
+)
+def test_bad_input_is_refused(predict, text, out, message):
+    with pytest.raises(ValueError, match=message):
+        predict(text, out)
+    assert not Path("out.csv").exists()
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [({"format_version": 2}, "upgrade relulab"), ({"x_mean": [0.0]}, "damaged"), ({"names": "[1]"}, "damaged")],
+)
+def test_a_damaged_or_newer_model_is_refused(predict, change, message):
+    write_npz("model.npz", read_npz("model.npz") | change)
+    with pytest.raises(ValueError, match=message):
+        predict("x,soil\n1,clay\n")
+
+
+def test_a_bare_network_is_not_a_model(predict):
+    NETWORK.save("model.npz")
+    with pytest.raises(ValueError, match="no column names"):
+        predict("x,soil\n1,clay\n")
