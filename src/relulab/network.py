@@ -1,6 +1,7 @@
 """The two-layer ReLU network."""
 
 from dataclasses import dataclass
+from importlib import import_module
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -15,6 +16,8 @@ if TYPE_CHECKING:
 FORMAT_VERSION = 1
 _PARAMETERS = ("W", "b", "V", "A", "c")
 _BLOCK_ENTRIES = 4_000_000
+# Imported by name: reruns follow import statements, and every step that uses a network would depend on torch.
+_TORCH_CODE = "relulab.pytorch.modules"
 
 
 @dataclass(frozen=True, eq=False, init=False, repr=False)
@@ -104,15 +107,11 @@ class Network:
 
         A copy of the module is run on test points, in evaluation mode, and refused if it computes anything else.
         """
-        from relulab.pytorch.modules import from_module
-
-        return from_module(module)
+        return import_module(_TORCH_CODE).from_module(module)
 
     def to_torch(self) -> "torch.nn.Module":
         """Return a float64 ``Sequential(Linear, ReLU, Linear)``, or with skip a module of hidden, output and skip."""
-        from relulab.pytorch.modules import to_module
-
-        return to_module(self)
+        return import_module(_TORCH_CODE).to_module(self)
 
     def save(self, path: PathLike) -> None:
         """Write an npz archive of W, b, V, A, c, skip and format_version, at exactly this path."""

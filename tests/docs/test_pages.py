@@ -1,0 +1,60 @@
+"""The examples in the docs run as written, and print what their comments say."""
+
+import re
+import shlex
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from relulab.cli import main
+
+ROOT = Path(__file__).parents[2]
+
+
+def blocks(page):
+    text = (ROOT / page).read_text(encoding="utf-8")
+    return re.findall(r"^```(\w+)\n(.*?)^```$", text, flags=re.MULTILINE | re.DOTALL)
+
+
+@pytest.fixture(autouse=True)
+def empty_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+def test_the_tutorial(monkeypatch, capsys):
+    names, commands = {}, []
+    for language, code in blocks("docs/tutorial.md"):
+        if language == "python":
+            exec(code, names)
+            continue
+        for line in code.splitlines():
+            monkeypatch.setattr(sys, "argv", shlex.split(line, comments=True))
+            with pytest.raises(SystemExit) as ended:
+                main()
+            printed = capsys.readouterr().out
+            assert ended.value.code == 0, line
+            assert printed.startswith(line.partition("  # ")[2]), printed
+            commands.append(sys.argv[1])
+    assert commands == ["analyze", "predict", "solve", "certify", "certify", "check"]
+    assert "stress" in Path("trial/report.html").read_text(encoding="utf-8")
+    predicted = pd.read_csv("predictions.csv").iloc[:, -2:]
+    np.testing.assert_allclose(predicted, names["responses"], atol=0.2)
+
+    # The example for Python on the page about the commands continues from the tutorial's names.
+    exec("import relulab\n" + next(code for kind, code in blocks("docs/commands.md") if kind == "python"), names)
+    assert names["certificate"].status == "optimal"
+    X = names["X"]
+    np.testing.assert_allclose(names["best"](X.double()).detach(), names["model"](X).detach(), atol=1e-3)
+
+
+def test_the_readme(capsys):
+    code = "\n".join(code for language, code in blocks("README.md") if language == "python")
+    exec(code, {})
+    promised = re.findall(r"^print\(.*  # (.*) \.\.\.$", code, flags=re.MULTILINE)
+    printed = capsys.readouterr().out.splitlines()
+    assert promised
+    for start in promised:
+        assert any(line.startswith(start) for line in printed), (start, printed)
