@@ -128,3 +128,12 @@ def test_stdout_holds_only_json_and_torch_is_not_needed():
     script = "import sys; sys.modules['torch'] = None; from relulab.cli import main; main()"
     run = subprocess.run([sys.executable, "-c", script, "solve", *TABLE, "--json"], capture_output=True, check=True)
     assert json.loads(run.stdout)["problem"]["T"] == 3
+
+
+def test_check_reads_the_table_as_solve_did(relulab):
+    rows = ["id;x;soil;y", "1;0,5;clay;1", "2;1,5;sand;0", "3;;sand;2", "4;2,5;clay;3", "5;3,5;sand;1", "6;4;clay;0"]
+    Path("odd.csv").write_text("\n".join(rows))
+    result = relulab.json("solve", "odd.csv", "--targets", "Y", "--ignore", "id", "--missing", "drop")
+    assert (result["problem"]["n"], result["problem"]["d"]) == (5, 3)
+    checked = relulab.json(*shlex.split(result["check"])[1:])
+    assert checked["problem"] == result["problem"] and checked["notes"]
