@@ -82,7 +82,7 @@ def test_a_declared_shape_is_refused_before_it_is_allocated(tmp_path):
 def test_a_workbook(tmp_path):
     rows = [["x", "day", "y"], [1.234, datetime.date(1970, 1, 3), "2,5"], [2, datetime.date(1970, 1, 5), None]]
     path = save_book(tmp_path / "t.xlsx", Notes=[["hello"]], Data=rows)
-    with pytest.raises(ValueError, match="sheets 'Notes', 'Data'; .*--sheet"):
+    with pytest.raises(ValueError, match=r"sheets 'Notes', 'Data'; .*--sheet"):
         read_table(path, "y")
     with pytest.raises(ValueError, match="no sheet 'z'"):
         read_table(path, "y", sheet="z")
@@ -90,6 +90,13 @@ def test_a_workbook(tmp_path):
         read_table(path, "y", "x", sheet="data")
     table = read_table(path, "y", sheet="Data", date_format="iso", missing="drop")
     assert (table.X.tolist(), table.Y.tolist()) == ([[1.234, 2]], [[2.5]])
+
+
+def test_a_parquet_column_of_lists_can_be_left_out(tmp_path):
+    pd.DataFrame({"tags": [[1], [2, 3]], "x": [1, None], "y": [3, 4]}).to_parquet(path := tmp_path / "t.parquet")
+    with pytest.raises(ValueError, match=r"column 'tags' holds list.*--ignore tags"):
+        read_table(path, "y")
+    assert read_table(path, "y", ignore="tags", missing="drop").Y.tolist() == [[3]]
 
 
 def test_matrices_in_an_npz(tmp_path):

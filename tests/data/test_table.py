@@ -5,7 +5,6 @@ from sklearn.datasets import load_linnerud
 from relulab.data.bundled import CREDITS
 from relulab.data.table import read_table
 
-
 SOILS = "soil,x,wet,crop\nsand,1,no,rye\nclay,2,yes,oat\nsand,3,yes,rye\nNone,4,no,pea\n"
 
 

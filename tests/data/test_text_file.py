@@ -45,6 +45,9 @@ SAVED = {
     "savetxt, commas": "# x,y\n1.5,-2\n3,4\n",
     "savetxt, commas in the header only": "# x, y\n1.5 -2\n3 4\n",
     "savetxt, commas in the rows only": "# x y\n1.5,-2\n3,4\n",
+    "R write.table, a subset": '"x" "y"\n"7" 1.5 -2\n"3" 3 4\n',
+    "full-width digits": "x,y\n１．５,－２\n3,4\n",
+    "Markdown fence": "```csv\nx,y\n1.5,-2\n3,4\n```\n",
     "gzip": gzip.compress(b"x,y\n1.5,-2\n3,4\n", mtime=0),
 }
 
@@ -62,8 +65,17 @@ def test_a_file_without_names_keeps_its_first_row(write, content):
     assert (table.X.tolist(), table.Y.tolist()) == ([[1.5], [3]], [[-2], [4]])
 
 
+@pytest.mark.parametrize("first", ["1,,", ",2,3", "1,NA,3"])
+def test_a_gap_in_the_first_row_does_not_make_it_a_title_or_names(write, first):
+    with pytest.raises(ValueError, match=r"row 1, column .* missing"):
+        read_table(write(first + "\n4,5,6\n7,8,9\n"), "column3")
+
+
 def test_the_header_is_found_without_names_to_look_for(write):
     assert read_header(write("My soil data\n\nx;y z;w\n1,5;2;3\n4;5;6\n")) == ["x", "y z", "w"]
+    assert read_header(write("Soil, run 3\nx\tdry mass\nMazda 3\t1,5\t2\nFiat 128\t3\t4\n"))[1:] == ["x", "dry mass"]
+    assert read_table(write("Soil, run 3\n\ty\tdry mass\n0\t1,5\t2\n1\t3\t4\n"), "y").Y.tolist() == [[1.5], [3]]
+    assert read_table(write("Soil, run 3\n1,2,3\n4,5,6\n"), "column1").Y.tolist() == [[1], [4]]
     assert read_table(write("1,2,a\n3,4,b\n5,6,a\n"), "column3").Y.tolist() == [[0], [1], [0]]
     assert read_table(write("0,1\n5,6\n"), "1").Y.tolist() == [[6]]
     assert read_table(write("y,400,410\n1,2,3\n"), "y").features == ["400", "410"]
@@ -130,6 +142,11 @@ def test_an_ambiguity_is_refused_and_its_option_settles_it(write, content, messa
         ("x,y\n1e999,2\n", "too large"),
         ("x;y\n1,5;2,5\n3.5;4\n", "row 3, column 'x': '3.5' has a decimal point"),
         ("x,y\nclay,1\nClay,2\nclay,3\n", "row 3, column 'x': 'Clay' differs from 'clay'"),
+        ("x,y\nclay,1\nclay.,2\nclay,3\n", "row 3, column 'x': 'clay.' differs from 'clay'"),
+        ("x;y;\n1;5;3\n2;6;4\n", "column 3 has no name"),
+        ("x;y\n4;5;3\n2;6;4\n", "row 2 has 3 cells but the header has 2"),
+        ("x,y\n1,2\n# 3,4\n", "row 3, column 'x': '# 3' is not a number"),
+        ("x,y\n1,2\n10²,4\n１,4", "row 3, column 'x': '10²' is not a number"),
         ("x,y,x\n1,2,3\n", "columns 1 and 3 are all named 'x'"),
         ("x,y\n1,2\n3,4,5\n6,7\n", "row 3 has 3 cells but the header has 2"),
         ("x,y\n1,2\nx,y\n3,4\n", "row 3, column 'x': 'x' is not a number"),

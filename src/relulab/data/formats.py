@@ -44,9 +44,11 @@ def _explained(path: Path) -> Iterator[None]:
     """Turn a library's error about a file into one message. zipfile, zlib, XML, Arrow and NumPy each have their own."""
     try:
         yield
+    except MemoryError:
+        raise
     except Exception as error:
         frame = list(traceback.walk_tb(error.__traceback__))[-1][0]
-        if type(error) is ValueError and frame.f_globals.get("__package__") == __package__:
+        if type(error) is ValueError and frame.f_globals["__name__"].startswith("relulab.data."):
             raise
         if isinstance(error, OSError) and error.filename:
             raise ValueError(f"cannot read {error.filename}: {error.strerror}; check the path") from None

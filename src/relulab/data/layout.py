@@ -8,6 +8,7 @@ from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from relulab.data import limits
 from relulab.data.csv_writer import unguarded
@@ -16,6 +17,7 @@ from relulab.data.options import ReadOptions, option
 from relulab.data.sheet import Cell, Column, Row, Sheet, listing, name_key, numbered, tidy
 
 _BATCH_CELLS = 100_000
+_SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|mean|average)\s*:?", re.IGNORECASE)
 
 
 def lay_out(
@@ -49,12 +51,19 @@ def lay_out(
     data = [cells for _, cells in head if not _is_comment(cells)] or [head[0][1]]
     width = Counter(_width(cells) for cells in reversed(data) if _width(cells) > 1).most_common(1) or [(1, 0)]
     start, header = _find_header(source, head, width[0][0], options, names, delimiter)
+    if header == []:
+        raise ValueError(f"{source}, row {head[start - 1][0]} holds no names; set header_row to the row that does")
+    if header is None:
+        # A first row with few cells filled is data all the same.
+        start = next((index for index, (_, cells) in enumerate(head[:start]) if _starts_with_number(cells)), start)
     titles = above + start - (header is not None)
     notes = [f"Left out {_count(titles, 'row')} above the table as a title."] if titles else []
     body = [cells for _, cells in head[start:] if not _is_comment(cells)]
     if header is None:
         header = numbered(max(map(_width, body), default=0) if delimiter is None else width[0][0])
         notes.append("The table has no header, so its columns are named column1, column2 and so on.")
+    elif not _is_comment(head[start - 1][1]):
+        header += [""] * (min(len(head[start - 1][1]), max(map(_width, body), default=0)) - len(header))
     short = delimiter is not None and bool(body) and all(len(cells) > len(header) for cells in body)
     short = short and width[0][0] == len(header) + 1 and all(header)
     if short:
@@ -65,6 +74,8 @@ def lay_out(
 
     lines, text, numbers = _gather(source, chain(head[start:], filled), header, delimiter, comments)
 
+    _check_no_summary(source, lines, text, header)
+
     def column(position: int) -> Column:
         cells = text.take(np.arange(position, len(text), len(header)))
         return Column(cells, numbers[position :: len(header)]) if len(numbers) else Column.of_text(cells)
@@ -74,6 +85,23 @@ def lay_out(
         if left_out:
             notes.append(f"Rows left out as {kind}: {listing(left_out, 10)}.")
     return Sheet(source, header, np.array(lines, np.int64), column, notes, delimiter, short)
+
+
+def _check_no_summary(source: str, lines: array, text: pa.Array, header: list[str]) -> None:
+    """Refuse a last row labelled as a total or a mean, which would pass for a sample if its label is not read."""
+    last = text[max(0, len(text) - len(header)) :].to_pylist()
+    position, label = next(((index, cell) for index, cell in enumerate(last) if cell != ""), (0, None))
+    if label and _SUMMARY.fullmatch(label.strip()):
+        column = text.take(np.arange(position, len(text), len(header)))
+        if pc.sum(pc.equal(column, label)).as_py() == 1:
+            raise ValueError(
+                f"{source}, row {lines[-1]}, column {header[position] or position + 1!r}: {label!r} looks like a "
+                f"summary of the other rows; use {option('skip_rows', lines[-1])}, or give the row another label"
+            )
+
+
+def _starts_with_number(cells: list[Cell]) -> bool:
+    return is_number(next(cell for cell in cells if not _is_empty(cell)))
 
 
 def _count(count: int, noun: str) -> str:
@@ -146,17 +174,18 @@ def _find_header(
     if named:
         index = max(named, key=lambda index: (index in wide, len(rows[index]) <= width, -index))
     else:
-        # Of several comments or lines of text, the names are the last before the data.
         textual = [index for index in wide if len(rows[index]) <= width and not any(map(is_number, rows[index]))]
-        has_numbers = any(map(is_number, head[-1][1]))
-        index = textual[-1] if textual and has_numbers and asks_by_position else next(iter(textual + wide), 0)
-        if textual and index < first:
+        if asks_by_position:
+            wide = [index for index in wide if index not in textual or len(rows[index]) == width]
+            textual = [index for index in textual if index in wide]
+        index = next(iter(textual + wide), 0)
+        if textual and index < first:  # of several comments, the names are the last
             index = max(position for position in textual if position <= first)
         if (asks_by_position and index < first) or (not textual and index < first < len(head)):
             return first, None
         if asks_by_position and not textual and index != end:
             return index, None
-    if index != end or head[index][1][0] == "":
+    if index != end or (head[index][1][0] == "" and not asks_by_position):
         return index + 1, rows[index]
 
     line, is_range = head[index][0], rows[index] == [str(position) for position in range(width)]
@@ -192,7 +221,8 @@ def _gather(
         batch.clear()
 
     for line, cells in rows:
-        if delimiter is not None and _is_comment(cells):
+        # A line that has one cell for each column may be data, unless any gap between words makes a cell.
+        if delimiter is not None and (len(cells) != width or delimiter == " " or width == 1) and _is_comment(cells):
             comments.append(line)
             continue
         if len(cells) != width:

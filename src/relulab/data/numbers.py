@@ -68,7 +68,7 @@ def read_numbers(column: Column) -> Readings:
     text = pc.utf8_trim(column.text, " \t\r\n\u00a0\u2009\u202f\u200b\ufeff")
     missing = np.zeros(len(stored), bool)
     if text.null_count or not matches(text, _PLAIN).all():
-        text = pc.utf8_lower(pc.replace_substring_regex(text, _MINUS, "-"))
+        text = pc.utf8_lower(pc.replace_substring_regex(_narrow(text), _MINUS, "-"))
         missing = np.isnan(stored) & is_among(text.fill_null(""), _MISSING_NUMBER)
         if (missing | is_among(text, ["true", "false"])).all():
             truth = np.where(missing, np.nan, is_among(text, ["true"]))
@@ -82,6 +82,12 @@ def matches(text: pa.Array, pattern: str) -> Mask:
 
 def is_among(text: pa.Array, words: list[str]) -> Mask:
     return pc.is_in(text, pa.array(words)).to_numpy(zero_copy_only=False)
+
+
+def _narrow(text: pa.Array) -> pa.Array:
+    """Turn the full-width digits of East Asian keyboards into ASCII. Doing so to all text would read 10² as 102."""
+    is_wide = matches(text, "^[０-９．，＋－]+$")
+    return pc.if_else(is_wide, pc.utf8_normalize(text, "NFKC"), text) if is_wide.any() else text
 
 
 def _values(text: pa.Array, stored: Array, decimal: str) -> Array:

@@ -1,6 +1,5 @@
 """Which columns are meant."""
 
-import re
 from collections import Counter
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -14,7 +13,6 @@ from relulab.data.sheet import listing, name_key, tidy
 from relulab.data.stack import Stack
 
 _INDEX_NAMES = {"index", "id", "level_0", "row", "rowid", "rownames", "row.names", "#", "no.", "nr", "nr."}
-_SUMMARY = re.compile(r"((grand|sub) ?)?(totals?|sum|summe|gesamt|mean|average)\s*:?", re.IGNORECASE)
 
 
 def find_columns(stack: Stack, names: Sequence[str], role: str) -> list[str]:
@@ -46,7 +44,8 @@ def find_columns(stack: Stack, names: Sequence[str], role: str) -> list[str]:
 
 def default_features(stack: Stack, targets: list[str], ignored: list[str], kept: list[str]) -> list[str]:
     """Return the columns that are not targets, ``ignored``, an index or blank. Those in ``kept`` are no index."""
-    features, taken = [], {*targets, *ignored}
+    features: list[str] = []
+    taken = {*targets, *ignored}
     target_keys = {name_key(name): name for name in targets}
     for position, name in enumerate(stack.header):
         if name in taken:
@@ -78,26 +77,16 @@ def check_row_names(stack: Stack, settled: bool) -> None:
     if not sheet.short_header or settled:
         return
     numbers = read_numbers(sheet.column(0)).point
-    # Between commas, the extra cell may also be the second half of a decimal number.
-    is_count = np.isnan(numbers).all() or np.array_equal(numbers, np.arange(1, len(numbers) + 1))
-    if not _is_index(stack, 0) or (sheet.delimiter == "," and not is_count):
+    # A name may also have been forgotten, or a decimal comma taken for a delimiter. R quotes its row names.
+    is_count = np.isnan(numbers).all() or (
+        (np.diff(numbers) == 1).all() and (numbers[0] == 1 or (numbers[0] == 0 and sheet.delimiter != ","))
+    )
+    if not _is_index(stack, 0) or not (is_count or sheet.quoted_labels):
         raise ValueError(
             f"{sheet.source}, row {sheet.rows[0]} has {len(stack.header)} cells but the header has "
             f"{len(stack.header) - 1}; name every column and put decimal commas in quotes, "
             f"or use {option('ignore', stack.header[0])} if each row starts with its name"
         )
-
-
-def check_no_summary(stack: Stack) -> None:
-    """Refuse a last row labelled as a total or a mean, which would pass for a sample if its label is not read."""
-    column = stack.column_at(0)
-    for index in np.unique(stack.ends[stack.ends > 0]) - 1:
-        label = column.text[index].as_py() or ""
-        if _SUMMARY.fullmatch(label.strip()) and pc.sum(pc.equal(column.text, label)).as_py() <= len(stack.sheets):
-            raise ValueError(
-                f"{stack.place(index, stack.header[0])}: {label!r} looks like a summary of the other rows; "
-                f"use {option('skip_rows', int(stack.rows[index]))}, or give the row another label"
-            )
 
 
 def _is_index(stack: Stack, position: int) -> bool:

@@ -46,6 +46,7 @@ class Sheet:
     delimiter: str | None = None
     # The header was one name short, as R writes it above row names.
     short_header: bool = False
+    quoted_labels: bool = False
     # The columns of each two-dimensional array, which its name stands for.
     groups: dict[str, list[str]] = field(default_factory=dict)
 

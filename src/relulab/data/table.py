@@ -16,7 +16,7 @@ from relulab.data.decimals import settle_numbers
 from relulab.data.formats import read_sheets, without_rows
 from relulab.data.numbers import Mask, Readings, read_numbers
 from relulab.data.options import ReadOptions, option
-from relulab.data.selection import check_no_summary, check_row_names, default_features, find_columns
+from relulab.data.selection import check_row_names, default_features, find_columns
 from relulab.data.sheet import Column, Sheet, listing, name_key
 from relulab.data.stack import Stack
 from relulab.data.text_columns import (
@@ -107,7 +107,6 @@ def read_table(
     ignored = find_columns(stack, options.ignore, "ignore")
     stated = find_columns(stack, options.categorical, "categorical")
     check_row_names(stack, settled=stack.header[0] in ignored)
-    check_no_summary(stack)
     if feature_names is None:
         inputs = default_features(stack, outputs, ignored, stated)
     else:
@@ -190,7 +189,7 @@ def _complete_rows(stack: Stack, values: dict[str, Array | Labels], policy: str)
         if mask.all():
             raise ValueError(
                 f"{stack.place(0, name)}: the value is missing, as in every row; fill the column in, "
-                f"or leave it out with {option('ignore', name)}"
+                f"or leave it out of the features and targets, as with {option('ignore', name)}"
             )
     index, count = int(incomplete.argmax()), int(incomplete.sum())
     name = next(name for name, mask in gaps.items() if mask[index])

@@ -130,8 +130,8 @@ def check_categories(stack: Stack, name: str, labels: Labels) -> None:
         )
     seen: dict[str, str] = {}
     for level in labels.levels:
-        if (other := seen.setdefault(name_key(level), level)) != level:
-            fault = f"differs from {other!r} only in case; spell them alike, or {accept}"
+        if (other := seen.setdefault(name_key(level).rstrip(".,;:") or level, level)) != level:
+            fault = f"differs from {other!r} only in case or punctuation; spell them alike, or {accept}"
             raise stack.error(labels.first_row(level), name, fault)
 
 

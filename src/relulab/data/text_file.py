@@ -43,6 +43,7 @@ def read_text(source: str, content: bytes, options: ReadOptions, names: Sequence
     rows = _split(source, islice(lines(), first - 1, None), delimiter, first)
     sheet = lay_out(source, rows, options, names, delimiter=delimiter, length=length)
     sheet.notes[:0] = notes
+    sheet.quoted_labels = sample[-1].lstrip().startswith('"')
     return sheet
 
 
@@ -53,8 +54,12 @@ def _lines(source: str, file: io.TextIOWrapper, skipped: Sequence[int]) -> Itera
             raise ValueError(
                 f"{source}, row {number} is over the limit of {limits.MAX_LINE:,} characters; keep fewer columns"
             )
-        # A skipped line may hold anything, even a stray quote. DOS ended a file with \x1a.
-        yield "-\n" if number in skip else line.lstrip("\ufeff\x1a")
+        if number in skip:
+            yield "-\n"  # it may hold anything, even a stray quote
+        elif line.startswith("```"):
+            yield "\n"  # the fence around a table copied from Markdown
+        else:
+            yield line.lstrip("\ufeff\x1a")  # DOS ended a file with \x1a
 
 
 def _sample(lines: Iterable[str]) -> list[str]:
@@ -78,13 +83,16 @@ def _find_delimiter(sample: list[str], names: Sequence[str]) -> str:
         if not widths:
             return False, False, -1
         width = widths.most_common(1)[0][0]
-        if width > limits.MAX_COLUMNS:
-            rows = [cells[: limits.MAX_COLUMNS] for cells in rows[:5]]
+        rows = [cells[: limits.MAX_COLUMNS + 1] for cells in rows]
         counts = [sum(len(cell.strip()) for cell in cells if is_number(cell)) for cells in rows]
-        heads = [cells for cells, count in zip(rows, counts, strict=True) if not count and len(cells) > 1]
-        has_names = any(wanted <= {name_key(cell.lstrip("#")) for cell in cells} for cells in heads)
-        has_header = any(abs(len(cells) - width) <= 1 for cells in heads[:20]) and any(counts)
-        return has_names, has_header, sum(counts)
+        heads = [cells for cells in rows if len(cells) > 1 and not all(map(is_number, cells))]
+        if wanted and any(wanted <= {name_key(cell.lstrip("#")) for cell in cells} for cells in heads):
+            return True, True, 0
+        if delimiter == " " and all("\t" in line for line in sample[len(sample) // 2 :]):
+            return False, False, 0  # between tabs, a space belongs to its cell
+        numbers = sum(counts[len(counts) // 2 :])  # a title may hold numbers too
+        has_header = any(len(cells) == width and not count for cells, count in zip(rows, counts, strict=True))
+        return False, has_header and numbers > 0, numbers
 
     merits = {delimiter: merit(delimiter) for delimiter in _CANDIDATES}
     best = max(merits, key=lambda delimiter: merits[delimiter])
