@@ -9,9 +9,12 @@ from sklearn.linear_model import Ridge
 
 from relulab.data.scaling import Scaling
 from relulab.kernels.tangent import ntk
+from relulab.problem import Problem
 from relulab.storage import read_json
 from relulab.studies.table import STUDY, models
+from relulab.studies.table.panels import short_name
 from relulab.studies.table.scores import gain, root_error
+from relulab.studies.table.settings import ValidationSettings
 from relulab.studies.table.stored import LamPath, SplitTable, load_fits
 from relulab.table_model import TableModel
 
@@ -111,10 +114,10 @@ def test_no_target_reaches_its_own_kernel(analyze):
     assert fits_of(folder)["separate"].lams == [1e-3, 1e-3]
 
 
-def test_validation_gives_noise_more_decay_than_signal(analyze):
+def test_validation_gives_noise_more_decay_than_signal():
     x, noise = np.random.default_rng(0).normal(size=(2, 120))
-    folder = analyze({"x": x, "signal": np.sin(3 * x), "noise": noise}, ["signal", "noise"], last="kernel")
-    for_signal, for_noise = fits_of(folder)["separate"].lams
+    training = models.Training(Problem(x, np.c_[np.sin(3 * x), noise], 1.0), ValidationSettings(effort=0.05), False)
+    for_signal, for_noise = models._separate(training).lams
     assert 10 * for_signal < for_noise
 
 
@@ -170,6 +173,12 @@ def test_a_few_rows_with_constant_columns(analyze, rows, last):
 def test_a_table_that_cannot_be_fitted_is_refused_at_once(analyze, columns, message):
     with pytest.raises(ValueError, match=message):
         analyze(columns, ["y"], last="data", lam=0)
+
+
+def test_long_names_that_differ_at_the_end_stay_apart():
+    first, second = (short_name(f"{'concentration of cadmium ' * 9}site {end}") for end in "AB")
+    assert first != second
+    assert len(first.splitlines()) == 3 and max(map(len, first.splitlines())) <= 22
 
 
 def test_only_a_file_is_an_input():

@@ -13,7 +13,7 @@ from relulab.figures.theme import GREY, new_figure, series_style
 from relulab.studies.common.stored import load_certificate, load_history, load_optimum, load_trained_gaps
 from relulab.studies.contract import Job
 from relulab.studies.table.answers import answers
-from relulab.studies.table.neurons import SERVED, Neurons, draw_sharing, neuron_table
+from relulab.studies.table.neurons import DRAWN, SERVED, Neurons, draw_sharing, neuron_table
 from relulab.studies.table.panels import draw_curves, draw_errors, draw_maps, draw_predictions, draw_slices
 from relulab.studies.table.stored import ALL_TARGETS, Fits, LamPath, SplitTable, load_fits
 from relulab.studies.table.tables import error_table, interval_table, model_table
@@ -33,7 +33,7 @@ _SLICES = (
     "slices",
     draw_slices,
     "Each model along one feature, with the others held at the most central training row (grey line). A row of panels "
-    "shows the three features along which the best network's fit of that target changes most. Where features are "
+    "shows up to three features along which the best network's fit of that target changes most. Where features are "
     "correlated, the ends of a slice lie outside the data.",
 )
 
@@ -105,6 +105,7 @@ def _add_neurons(gallery: Gallery, table: SplitTable, neurons: Neurons) -> None:
         caption = (
             f"Which neurons the targets share: {shared} of the best network's {len(neurons.b)} serve more than one, "
             f"with at least {SERVED:.0%} of their largest effect. {meaning} Red bends up and blue down."
+            + (f" The {DRAWN} strongest are drawn." if len(neurons.b) > DRAWN else "")
         )
         gallery.add("sharing", draw_sharing(table, neurons), caption)
     caption = f"The strongest of the best network's {len(neurons.b)} neurons, in the table's units. {meaning}"

@@ -6,6 +6,7 @@ _NAMES_SHOWN = 6
 
 
 def listed(names: Sequence[str]) -> str:
+    separator = "; " if any("," in name for name in names) else ", "
     if len(names) <= _NAMES_SHOWN:
-        return ", ".join(names)
-    return f"{', '.join(names[: _NAMES_SHOWN - 2])} and {len(names) - _NAMES_SHOWN + 2} more"
+        return separator.join(names)
+    return f"{separator.join(names[: _NAMES_SHOWN - 2])} and {len(names) - _NAMES_SHOWN + 2} more"

@@ -16,7 +16,7 @@ from relulab.studies.table.stored import SplitTable
 
 # A neuron serves the targets on which its effect is at least this share of its largest.
 SERVED = 0.25
-_DRAWN, _LISTED, _TERMS = 40, 10, 3
+DRAWN, _LISTED, _TERMS = 40, 10, 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +46,7 @@ class Neurons:
 
 
 def draw_sharing(table: SplitTable, neurons: Neurons) -> Figure:
-    effects = neurons.effects[:_DRAWN].T
+    effects = neurons.effects[:DRAWN].T
     figure, ax = new_figure(height=1.3 + 0.27 * len(effects))
     reach, extent = np.abs(effects).max(), (0.5, effects.shape[1] + 0.5, len(effects) - 0.5, -0.5)
     image = ax.imshow(effects, cmap="RdBu_r", vmin=-reach, vmax=reach, aspect="auto", extent=extent)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -64,10 +65,11 @@ def draw_maps(table: SplitTable, fits: Fits, tasks: Sequence[int]) -> Figure:
 
 
 def draw_slices(table: SplitTable, fits: Fits, tasks: Sequence[int]) -> Figure:
-    figure, axes = new_figure(len(tasks), _SLICES, height=0.6 + 1.6 * len(tasks), squeeze=False, sharey="row")
     ticks, centre = table.axes(), table.X[table.central_row()]
     # A slice between the two values of an indicator passes through rows that cannot exist.
     is_indicator = np.array([len(np.unique(column)) <= 2 for column in table.X.T])
+    across = min(_SLICES, int(np.sum(~is_indicator))) or _SLICES
+    figure, axes = new_figure(len(tasks), across, height=0.6 + 1.6 * len(tasks), squeeze=False, sharey="row")
     for row, task in zip(axes, tasks, strict=True):
         swings = np.ptp(fits["best"].on_grid[..., task], axis=1)
         for ax, feature in zip(row, np.lexsort((-swings, is_indicator)), strict=False):
@@ -77,6 +79,8 @@ def draw_slices(table: SplitTable, fits: Fits, tasks: Sequence[int]) -> Figure:
             ax.axvline(centre[feature], color=SHADE, linewidth=1, zorder=0)
             ax.set_xlabel(short_name(table.features[feature], 28))
             ax.locator_params(nbins=4)
+            # A power of ten at the end of the axis would run into a long label.
+            ax.ticklabel_format(axis="x", useOffset=False, scilimits=(-6, 9))
         row[0].set_ylabel(short_name(table.targets[task]))
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=3)
     return figure
@@ -90,7 +94,7 @@ def draw_predictions(table: SplitTable, fits: Fits) -> Figure:
         panels = [(fits[model].label, fits[model], 0) for model in _compared(fits)]
     figure, axes = _panels(len(panels), 1.9, sharex=len(names) == 1, sharey=len(names) == 1)
     size = float(np.clip(6000 / len(table.X), 1, 12))
-    groups = (
+    groups: tuple[tuple[Any, dict[str, Any]], ...] = (
         (~table.held_out, {"label": "training rows", "color": GREY, "marker": "+", "linewidths": 0.5, "alpha": 0.6}),
         (table.held_out, {"label": "held-out rows", "color": BLUE, "linewidths": 0}),
     )
@@ -118,7 +122,7 @@ def draw_errors(table: SplitTable, fits: Fits) -> Figure:
                 ax.plot(error.mean, index, "o", color=colour)
                 if index == 0:
                     ax.axvline(error.mean, color=SHADE, linewidth=1, zorder=0)
-        ax.set_title(short_name(table.targets[task], 70 // min(len(axes), _PANELS_ACROSS)), fontsize=8.5)
+        ax.set_title(short_name(table.targets[task], 76 // min(len(axes), _PANELS_ACROSS)), fontsize=8.5)
         ax.locator_params(axis="x", nbins=3)
     axes[0].set_yticks(range(len(fits)), [fit.label for fit in fits.values()])
     axes[0].set_ylim(len(fits) - 0.5, -0.5)
@@ -163,14 +167,11 @@ def _compared(fits: Fits) -> list[str]:
 
 def short_name(text: str, width: int = 22, *, lines: int = 3) -> str:
     """Wrap a user's name for a label. A long one loses its middle, since names often differ only at the end."""
-    text, room = " ".join(text.split()), lines * width - 4
-    if len(text) > room:
-        text = f"{text[: room // 2]}…{text[-(room // 2) :]}"
-    wrapped = [""]
+    text, wrapped = " ".join(text.split()), [""]
     for word in re.findall(rf"[^ _]{{1,{width}}}[ _]?|[ _]", text):
         if len(wrapped[-1] + word.rstrip()) > width and wrapped[-1]:
             wrapped.append("")
         wrapped[-1] += word
     if len(wrapped) > lines:
-        wrapped = [text[start : start + width] for start in range(0, len(text), width)]
+        wrapped[lines - 1 :] = ["…" + re.sub(r"^\S{0,6} ", " ", text[1 - width :])]
     return literal("\n".join(line.strip() for line in wrapped))

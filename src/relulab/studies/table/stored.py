@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +46,8 @@ class SplitTable:
         """Return the values (d, m) of each feature at which the models are drawn."""
         X = self.X
         if X.shape[1] not in _GRID_POINTS:
-            return np.linspace(*np.quantile(X[~self.held_out], [0.01, 0.99], axis=0), _SLICE_POINTS).T
+            low, high = np.quantile(X[~self.held_out], [0.01, 0.99], axis=0)
+            return np.linspace(low, high, _SLICE_POINTS).T
         margin = 0.04 * np.where(np.ptp(X, axis=0) > 0, np.ptp(X, axis=0), 1 + np.abs(X[0]))
         return np.linspace(X.min(axis=0) - margin, X.max(axis=0) + margin, _GRID_POINTS[X.shape[1]]).T
 
@@ -73,7 +75,7 @@ class SplitTable:
     def load(cls, folder: Path) -> "SplitTable":
         arrays = read_npz(folder / "table.npz")
         x_scaling, y_scaling = (Scaling(arrays[f"{axis}_mean"], arrays[f"{axis}_scale"]) for axis in "xy")
-        rows = {name: arrays[name] for name in ("X", "Y", "held_out")}
+        rows: dict[str, Any] = {name: arrays[name] for name in ("X", "Y", "held_out")}
         return cls(**read_json(folder / "table.json"), **rows, x_scaling=x_scaling, y_scaling=y_scaling)
 
 
