@@ -3,8 +3,10 @@
 from relulab.convex.api import certify, certify_problem, solve, solve_path, solve_problem
 from relulab.convex.certificate import Certificate
 from relulab.convex.checking import check
+from relulab.convex.learned_kernels import fit_task, held_out_kernel, infinite_task_kernel
 from relulab.convex.optima import distinct_optima
 from relulab.convex.solution import Solution
+from relulab.convex.uniqueness import optimal_set, optimal_set_of
 
 __all__ = [
     "Certificate",
@@ -13,6 +15,11 @@ __all__ = [
     "certify_problem",
     "check",
     "distinct_optima",
+    "fit_task",
+    "held_out_kernel",
+    "infinite_task_kernel",
+    "optimal_set",
+    "optimal_set_of",
     "solve",
     "solve_path",
     "solve_problem",
