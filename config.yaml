@@ -61,7 +61,7 @@ studies:
       test_fraction: 0.25
       seed: 0                     # chooses the held-out rows
     problem:
-      lam: null                   # on standardised columns; null chooses it by validation
+      lam: 3.0e-2                 # on standardised columns; null, the default, chooses it by validation
       skip: true
       penalize_bias: false
     validation:                   # within the training rows, for each model separately

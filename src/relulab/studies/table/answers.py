@@ -70,7 +70,7 @@ def _together(table: SplitTable, fits: Fits) -> str:
     answer = _comparison(table, fits, "separate", "separate networks")
     gains = {name: gain(table, fits["best"], fits["separate"], task) for task, name in enumerate(table.targets)}
     helped = [name for name, each in gains.items() if each and each.is_positive]
-    hurt = [name for name, each in gains.items() if each and each.is_positive is False and each.high < -1e-10]
+    hurt = [name for name, each in gains.items() if each and each.is_positive is False and not each.is_zero]
     parts = [f"{verb} {listed(names)}" for verb, names in (("helps", helped), ("hurts", hurt)) if names]
     return f"{answer} Taken one by one, it {' and '.join(parts)}." if parts else answer
 
@@ -87,6 +87,8 @@ def _comparison(table: SplitTable, fits: Fits, other: str, description: str) -> 
     fall = gain(table, fits["best"], fits[other])
     if fall is None:
         return _TOO_FEW
+    if fall.is_zero:
+        return f"No. On the held-out rows the best network and {description} have the same error."
     verdict = {True: "Yes.", False: "No.", None: "The held-out rows cannot tell."}[fall.is_positive]
     interval = f"{fall.low:.2g} to {fall.high:.2g}".replace("-", "−").replace("e−", "e-")
     return (

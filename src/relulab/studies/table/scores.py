@@ -28,6 +28,10 @@ class Estimate:
             return True
         return False if self.high <= _SAME else None
 
+    @property
+    def is_zero(self) -> bool:
+        return max(-self.low, self.high) <= _SAME
+
 
 def gain(table: SplitTable, fit: Fit, other: Fit, task: int | None = None) -> Estimate | None:
     """Return how far the mean squared error of ``fit`` is below that of ``other``, with a paired t interval.
