@@ -12,9 +12,11 @@ if TYPE_CHECKING:
     from relulab.convex.api import certify, solve, solve_path
     from relulab.convex.certificate import Certificate
     from relulab.convex.checking import check
+    from relulab.convex.gated.api import solve_gated
     from relulab.convex.solution import Solution
     from relulab.data.table import Table, read_table
     from relulab.estimators import ConvexReLUClassifier, ConvexReLURegressor
+    from relulab.gated import GatedNetwork
     from relulab.network import Network
     from relulab.problem import Problem
     from relulab.training.train import train
@@ -26,6 +28,7 @@ _HOMES = {
     "Certificate": "convex.certificate",
     "ConvexReLUClassifier": "estimators",
     "ConvexReLURegressor": "estimators",
+    "GatedNetwork": "gated",
     "Network": "network",
     "Problem": "problem",
     "Solution": "convex.solution",
@@ -35,6 +38,7 @@ _HOMES = {
     "problem_options": "conventions",
     "read_table": "data.table",
     "solve": "convex.api",
+    "solve_gated": "convex.gated.api",
     "solve_path": "convex.api",
     "train": "training.train",
 }
@@ -43,6 +47,7 @@ __all__ = [
     "Certificate",
     "ConvexReLUClassifier",
     "ConvexReLURegressor",
+    "GatedNetwork",
     "Network",
     "Problem",
     "Solution",
@@ -54,6 +59,7 @@ __all__ = [
     "problem_options",
     "read_table",
     "solve",
+    "solve_gated",
     "solve_path",
     "train",
     "training",

@@ -137,9 +137,9 @@ class Problem:
 
 def describe_problem(summary: Mapping[str, Any]) -> str:
     """Put a problem's ``summary`` into words."""
+    sizes = f"n = {summary['n']}, d = {summary['d']}, T = {summary['T']}, λ = {summary['lam']:g}"
+    if "gates" in summary:
+        return f"{sizes}, {summary['penalty']} penalty, for these {summary['gates']} gates only"
     skip = "penalised skip" if summary["penalize_skip"] else "with skip" if summary["skip"] else "no skip"
     biases = "penalised biases" if summary["penalize_bias"] else "free biases"
-    offset = ", output bias included" if summary["penalize_offset"] else ""
-    return (
-        f"n = {summary['n']}, d = {summary['d']}, T = {summary['T']}, λ = {summary['lam']:g}, {skip}, {biases}{offset}"
-    )
+    return f"{sizes}, {skip}, {biases}{', output bias included' if summary['penalize_offset'] else ''}"

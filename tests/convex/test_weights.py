@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from scipy.optimize import nnls
 
+from relulab.convex.families import Features
 from relulab.convex.nonnegative_qp import newton_step
 from relulab.convex.weights import optimise_weights, output_weights
 from tests import oracles
@@ -12,7 +13,7 @@ def test_kernel_weights_solve_the_group_lasso(n, width, tasks):
     random = np.random.default_rng(n + tasks)
     features, Y, lam = random.normal(size=(n, width)), random.normal(size=(n, tasks)), 0.05
     features[:, 1] = features[:, 0]
-    fit = optimise_weights(features, Y, n * lam, np.zeros(width), 1e-9)
+    fit = optimise_weights(Features(features, Y), n * lam, np.zeros(width), 1e-9)
     V = output_weights(features, Y, n * lam, fit.weights)
     assert lam * fit.value == pytest.approx(oracles.group_lasso(features, Y, lam, np.zeros((n, 1))), rel=1e-7)
     np.testing.assert_allclose(np.linalg.norm(V, axis=1), fit.weights, atol=1e-7)

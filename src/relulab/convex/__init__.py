@@ -3,6 +3,7 @@
 from relulab.convex.api import certify, certify_problem, solve, solve_path, solve_problem
 from relulab.convex.certificate import Certificate
 from relulab.convex.checking import check
+from relulab.convex.gated.api import GatedSolution, largest_useful_lam, solve_gated
 from relulab.convex.learned_kernels import fit_task, held_out_kernel, infinite_task_kernel
 from relulab.convex.optima import distinct_optima
 from relulab.convex.solution import Solution
@@ -10,6 +11,7 @@ from relulab.convex.uniqueness import optimal_set, optimal_set_of
 
 __all__ = [
     "Certificate",
+    "GatedSolution",
     "Solution",
     "certify",
     "certify_problem",
@@ -18,9 +20,11 @@ __all__ = [
     "fit_task",
     "held_out_kernel",
     "infinite_task_kernel",
+    "largest_useful_lam",
     "optimal_set",
     "optimal_set_of",
     "solve",
+    "solve_gated",
     "solve_path",
     "solve_problem",
 ]

@@ -11,6 +11,7 @@ from relulab.problem import OPTIONS, describe_problem
 from relulab.storage import PathLike, check_format, read_json, write_json
 
 FORMAT_VERSION = 1
+_STATED = ("n", "d", "T", *OPTIONS, "data_sha256")
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,7 +27,7 @@ class Certificate:
         dual: The matrix Θ (n, T) that proves the bound.
         sigma: An upper bound on ‖Θᵀφ‖ over the outputs φ of all unit neurons.
         method: How ``sigma`` was proved.
-        problem: n, d, T, lam, skip, what is penalised, and a digest of the data.
+        problem: n, d, T, lam, skip, what is penalised, and a digest of the data; for a gated network, its gates.
         graph: For the graph bound, a row (i, j, weight) for each edge of the graph that proves ``sigma``.
     """
 
@@ -92,7 +93,7 @@ class Certificate:
                 dual=as_matrix(stored["dual"], "dual"),
                 sigma=float(stored["sigma"]),
                 method=str(stored["method"]),
-                problem={name: stored["problem"][name] for name in ("n", "d", "T", *OPTIONS, "data_sha256")},
+                problem=stored["problem"] | {name: stored["problem"][name] for name in _STATED},
                 graph=None if stored["graph"] is None else as_matrix(stored["graph"], "graph"),
             )
         except KeyError as error:

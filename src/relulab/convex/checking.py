@@ -38,6 +38,8 @@ def check(
     it is recomputed only if that one is given as ``better``.
     """
     stated = certificate if isinstance(certificate, Certificate) else Certificate.load(certificate)
+    if "gates" in stated.problem:
+        raise ValueError("this certificate is for a gated network, and check takes those of ReLU networks only")
     problem = Problem(X, Y, **{name: stated.problem[name] for name in OPTIONS})
     _require(problem.statement() == stated.problem, "it is for other data; give the same rows and columns, in order")
     _require(stated.dual.shape == problem.Y.shape, f"its dual matrix is {stated.dual.shape}, not {problem.Y.shape}")

@@ -6,6 +6,7 @@ import numpy as np
 
 from relulab.arrays import Array
 from relulab.convex.budget import Budget
+from relulab.convex.families import Features
 from relulab.convex.pricing import Pricer
 from relulab.convex.reduction import Reduction, dual_value
 from relulab.convex.search import graph
@@ -55,7 +56,9 @@ class Generation:
         while True:
             neurons = np.concatenate([self.support.neurons, self._waiting])
             start = np.concatenate([self.support.weights, np.zeros(len(self._waiting))])
-            fit = optimise_weights(reduction.features(neurons), labels, ridge, start, accuracy, self._out_of_time)
+            fit = optimise_weights(
+                Features(reduction.features(neurons), labels), ridge, start, accuracy, self._out_of_time
+            )
             budget.spend(fit.work + 100.0 * len(labels) * len(neurons))
             self.support = Support(neurons[fit.weights > 0], fit.weights[fit.weights > 0])
 

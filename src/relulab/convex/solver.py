@@ -2,10 +2,8 @@
 
 import math
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from relulab.arrays import as_count, as_number
 from relulab.convex.budget import Budget
@@ -17,7 +15,7 @@ from relulab.convex.pricing import Pricer
 from relulab.convex.reduction import Reduction
 from relulab.convex.search.choice import exact_search
 from relulab.convex.search.protocol import ExactSearch
-from relulab.convex.search.workers import Workers
+from relulab.convex.search.workers import Workers, one_blas_thread
 from relulab.convex.solution import Solution, judge
 from relulab.convex.thinning import thin
 from relulab.network import Network
@@ -60,8 +58,7 @@ class Solver:
         self._exact: ExactSearch | None = None
 
     def solve(self, problem: Problem, start: Network | None) -> Solution:
-        # On matrices this small a threaded BLAS is slower, and its sums depend on the number of threads.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with one_blas_thread():
             return self._solve(problem, start)
 
     def _solve(self, problem: Problem, start: Network | None) -> Solution:
@@ -106,11 +103,6 @@ class Solver:
         if self._exact is None and not budget.timed:
             budget.work = options.effort * _INEXACT_WORK
         return Pricer(geometry, self._exact, budget, workers)
-
-
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
 
 
 def _support(reduction: Reduction, start: Network | None) -> Support:

@@ -4,6 +4,7 @@ import numpy as np
 
 from relulab.arrays import Array
 from relulab.convex.coordinates import Geometry
+from relulab.convex.families import Features
 from relulab.convex.fits import Fit, fit_outputs
 from relulab.convex.reduction import Reduction
 from relulab.convex.weights import optimise_weights
@@ -22,7 +23,7 @@ def thin(reduction: Reduction, fit: Fit, ceiling: float) -> Fit:
         neurons, weights = neurons[kept], weights[kept]
         if reduction.ridge > 0:
             weights = optimise_weights(
-                reduction.features(neurons), reduction.labels, reduction.ridge, weights, 1e-5
+                Features(reduction.features(neurons), reduction.labels), reduction.ridge, weights, 1e-5
             ).weights
         thinner = fit_outputs(reduction, neurons[weights > 0], weights[weights > 0])
         if thinner.value <= ceiling:

@@ -1,0 +1,1 @@
+"""The convex problem of a gated network: multiple kernel learning over its masking kernels."""

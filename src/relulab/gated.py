@@ -1,0 +1,82 @@
+"""The gated ReLU network, whose activation patterns are set by fixed gates instead of its own weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from relulab.arrays import Array, as_finite, as_matrix
+from relulab.storage import PathLike, check_format, read_npz, write_npz
+
+FORMAT_VERSION = 1
+_BLOCK_ENTRIES = 4_000_000
+
+
+def open_gates(X: Array, gates: Array) -> NDArray[np.bool_]:
+    """Return whether each of the gates (p, d) is open at each of the points (n, d), as (n, p)."""
+    if X.shape[1] != gates.shape[1]:
+        raise ValueError(f"X has {X.shape[1]} columns but the gates have {gates.shape[1]}; give gates of shape (p, d)")
+    return X @ gates.T >= 0
+
+
+@dataclass(frozen=True, eq=False, init=False, repr=False)
+class GatedNetwork:
+    """f(x) = Σ_i [g_i·x ≥ 0] U_iᵀx, with ``gates`` (p, d) and ``U`` (p, d, T); ``U`` (p, d) is one output.
+
+    There is no bias and no skip. For a bias, append a column of ones to the points.
+    """
+
+    gates: Array
+    U: Array
+
+    def __init__(self, gates: ArrayLike, U: ArrayLike) -> None:
+        directions, weights = as_matrix(gates, "gates"), as_finite(U, "U")
+        weights = weights[:, :, None] if weights.ndim == 2 else weights
+        if weights.ndim != 3 or weights.shape[:2] != directions.shape:
+            raise ValueError(
+                f"U has shape {np.shape(U)}, but gates of shape (p, d) = {directions.shape} need (p, d, T)"
+            )
+        object.__setattr__(self, "gates", directions)
+        object.__setattr__(self, "U", weights)
+
+    def __repr__(self) -> str:
+        return "GatedNetwork(gates={}, inputs={}, outputs={})".format(*self.U.shape)
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Return the outputs (n, T) at the points ``X`` (n, d)."""
+        points, (_, d, tasks) = as_matrix(X, "X"), self.U.shape
+        used = self.U.any(axis=(1, 2))
+        gates, weights = self.gates[used], self.U[used].reshape(-1, d * tasks)
+        outputs = np.empty((len(points), tasks))
+        block = max(1, _BLOCK_ENTRIES // max(len(gates), d * tasks))
+        for start in range(0, len(points), block):
+            rows = points[start : start + block]
+            slopes = (open_gates(rows, gates) @ weights).reshape(-1, d, tasks)
+            outputs[start : start + block] = np.einsum("nd,ndt->nt", rows, slopes)
+        return outputs
+
+    def unit_costs(self) -> Array:
+        """Return the Frobenius norm ‖U_i‖ of each unit (p,), which at an optimum is the weight of its kernel."""
+        return np.linalg.norm(self.U, axis=(1, 2))
+
+    def cost(self) -> float:
+        return float(self.unit_costs().sum())
+
+    def objective(self, X: ArrayLike, Y: ArrayLike, lam: float) -> float:
+        """Return ‖f(X) − Y‖²/2n + lam · cost."""
+        outputs, labels = self.predict(X), as_matrix(Y, "Y")
+        if outputs.shape != labels.shape:
+            raise ValueError(f"Y has shape {labels.shape}, but the network's outputs have {outputs.shape}")
+        return float(np.sum((outputs - labels) ** 2) / (2 * len(labels)) + lam * self.cost())
+
+    def save(self, path: PathLike) -> None:
+        """Write an npz archive of gates, U and format_version."""
+        write_npz(path, {"format_version": FORMAT_VERSION, "gates": self.gates, "U": self.U})
+
+    @classmethod
+    def load(cls, path: PathLike) -> "GatedNetwork":
+        arrays = read_npz(path)
+        check_format(path, arrays["format_version"].tolist() if "format_version" in arrays else None, FORMAT_VERSION)
+        if missing := {"gates", "U"} - set(arrays):
+            raise ValueError(f"{path} is not a whole gated network: it lacks {min(missing)!r}; save it again")
+        return cls(arrays["gates"], arrays["U"])
