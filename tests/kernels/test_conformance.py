@@ -3,12 +3,14 @@
 import numpy as np
 import pytest
 
-from relulab.kernels import FeatureKernel, NeuronKernel, SobolevKernel, fit_ridge, ntk
+from relulab.kernels import FeatureKernel, MaskingKernel, NeuronKernel, SobolevKernel, fit_ridge, hidden_ntk, ntk
 
 _rng = np.random.default_rng(0)
 KERNELS = {
     "sobolev": (SobolevKernel(-0.5), 1),
     "ntk": (ntk, 3),
+    "hidden ntk": (hidden_ntk, 3),
+    "masking": (MaskingKernel(np.random.default_rng(0).normal(size=(40, 3)), np.arange(40.0)), 3),
     "few neurons": (NeuronKernel(_rng.normal(size=(4, 2)), _rng.normal(size=4), _rng.random(4)), 2),
     "many neurons": (NeuronKernel(_rng.normal(size=(40, 2)), _rng.normal(size=40), _rng.random(40)), 2),
     "no neurons": (NeuronKernel(np.zeros((0, 2)), [], []), 2),

@@ -4,6 +4,8 @@ from relulab.convex.api import certify, certify_problem, solve, solve_path, solv
 from relulab.convex.certificate import Certificate
 from relulab.convex.checking import check
 from relulab.convex.gated.api import GatedSolution, largest_useful_lam, solve_gated
+from relulab.convex.gated.conversion import to_relu
+from relulab.convex.gated.gates import enumerate_gates, gates_from_network, sample_gates, tangent_gates
 from relulab.convex.learned_kernels import fit_task, held_out_kernel, infinite_task_kernel
 from relulab.convex.optima import distinct_optima
 from relulab.convex.solution import Solution
@@ -17,14 +19,19 @@ __all__ = [
     "certify_problem",
     "check",
     "distinct_optima",
+    "enumerate_gates",
     "fit_task",
+    "gates_from_network",
     "held_out_kernel",
     "infinite_task_kernel",
     "largest_useful_lam",
     "optimal_set",
     "optimal_set_of",
+    "sample_gates",
     "solve",
     "solve_gated",
     "solve_path",
     "solve_problem",
+    "tangent_gates",
+    "to_relu",
 ]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from relulab.arrays import Array, as_finite, as_matrix
-from relulab.kernels.protocol import as_points
+from relulab.kernels.protocol import as_points, as_weights
 from relulab.network import Network
 
 
@@ -20,13 +20,10 @@ class NeuronKernel:
 
     def __init__(self, W: ArrayLike, b: ArrayLike, weights: ArrayLike) -> None:
         object.__setattr__(self, "W", as_matrix(W, "W"))
-        for name, values in (("b", b), ("weights", weights)):
-            array = as_finite(values, name)
-            if array.shape != (len(self.W),):
-                raise ValueError(f"{name} has shape {array.shape}; give one number for each of {len(self.W)} neurons")
-            object.__setattr__(self, name, array)
-        if (self.weights < 0).any():
-            raise ValueError(f"weights[{self.weights.argmin()}] is {self.weights.min()}; every weight must be >= 0")
+        object.__setattr__(self, "b", as_finite(b, "b"))
+        if self.b.shape != (len(self.W),):
+            raise ValueError(f"b has shape {self.b.shape}; give one number for each of {len(self.W)} neurons")
+        object.__setattr__(self, "weights", as_weights(weights, len(self.W), "neurons"))
 
     def __repr__(self) -> str:
         return f"NeuronKernel(neurons={len(self.W)}, inputs={self.W.shape[1]})"

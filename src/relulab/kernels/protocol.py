@@ -4,7 +4,7 @@ from typing import Protocol, runtime_checkable
 
 from numpy.typing import ArrayLike
 
-from relulab.arrays import Array, as_matrix
+from relulab.arrays import Array, as_finite, as_matrix
 
 
 class Kernel(Protocol):
@@ -26,3 +26,13 @@ def as_points(values: ArrayLike, name: str, inputs: int) -> Array:
     if points.shape[1] != inputs:
         raise ValueError(f"{name} has shape {points.shape}, but the kernel takes one row of {inputs} per point")
     return points
+
+
+def as_weights(values: ArrayLike, count: int, what: str) -> Array:
+    """Return ``values`` as one weight (count,), none negative, for each of the kernel's ``what``."""
+    weights = as_finite(values, "weights")
+    if weights.shape != (count,):
+        raise ValueError(f"weights has shape {weights.shape}; give one number for each of {count} {what}")
+    if (weights < 0).any():
+        raise ValueError(f"weights[{weights.argmin()}] is {weights.min()}; every weight must be >= 0")
+    return weights

@@ -13,12 +13,23 @@ def ntk(X: ArrayLike, Z: ArrayLike) -> Array:
 
     Both layers are trained. The points are taken as given: append a column of ones for biases. Costs O(nmd).
     """
+    sizes, angles = _sizes_and_angles(X, Z)
+    return sizes * (np.sin(angles) + 2 * (np.pi - angles) * np.cos(angles)) / (2 * np.pi)
+
+
+def hidden_ntk(X: ArrayLike, Z: ArrayLike) -> Array:
+    """Return x·z (π − θ) / 2π, (n, m): the tangent kernel when only the hidden layer is trained."""
+    sizes, angles = _sizes_and_angles(X, Z)
+    return sizes * (np.pi - angles) * np.cos(angles) / (2 * np.pi)
+
+
+def _sizes_and_angles(X: ArrayLike, Z: ArrayLike) -> tuple[Array, Array]:
     X = as_matrix(X, "X")
     x_norms, x_units = _polar(X)
     z_norms, z_units = _polar(as_points(Z, "Z", X.shape[1]))
     # From the chord: the arccosine of an inner product loses half the digits of a small angle.
     angles = 2 * np.arctan2(cdist(x_units, z_units), cdist(x_units, -z_units))
-    return np.outer(x_norms, z_norms) * (np.sin(angles) + 2 * (np.pi - angles) * np.cos(angles)) / (2 * np.pi)
+    return np.outer(x_norms, z_norms), angles
 
 
 def _polar(points: Array) -> tuple[Array, Array]:
