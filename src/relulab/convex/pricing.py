@@ -50,7 +50,7 @@ class Pricer:
             if exact_work > _CHEAP_SEARCH:
                 peaks = self._climb(dual, np.vstack([sites, self._promising, self._shaken(neurons)]))
                 if self.exact is None and would_close(peaks.best):
-                    peaks = peaks.join(self._climb(dual, self._random_neurons(2000)))
+                    peaks = peaks.join(self._climb(dual, self._random_neurons(self._restarts())))
             if self.exact is not None and self._exact_is_due(exact_work, stuck or would_close(peaks.best)):
                 found = self.exact.peaks(dual, 1.0)
                 peaks = peaks.join(found) if len(peaks.values) else found
@@ -70,6 +70,11 @@ class Pricer:
         since = budget.spent - self._spent_at_last_exact
         last_chance = budget.remaining < 3 * work and since > work / 2
         return work < budget.remaining and (looks_closed or since > 2 * work or last_chance)
+
+    def _restarts(self) -> int:
+        """Return how many random climbs confirm a solve that looks done: as many as a tenth of the budget buys."""
+        n, m = self._geometry.points.shape
+        return int(np.clip(0.1 * self._budget.work / (400 * n * (m + 12)), _FRESH_SITES, 2000))
 
     def _climb(self, dual: Array, starts: Array) -> Peaks:
         peaks, work = ascend(self._geometry, dual, starts, self._workers)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from relulab.arrays import as_count, as_number
-from relulab.convex.budget import Budget
+from relulab.convex.budget import WORK_PER_SECOND, Budget
 from relulab.convex.certificate import Certificate
 from relulab.convex.fits import Fit, evaluate, fit_outputs
 from relulab.convex.generation import Generation, Proof, Support
@@ -22,13 +22,20 @@ from relulab.network import Network
 from relulab.problem import Problem
 from relulab.progress import StatusLine
 
-# Counted budgets, about 10 minutes, 2 minutes and 10 seconds: for a proof in the plane, for one beyond, and for none.
-_PLANE_WORK, _FACE_WORK, _INEXACT_WORK = 1.2e13, 2.4e12, 2e11
 # An exact search is used only if its first call fits into the budget this many times.
 _EXACT_CALLS = 3
 _LARGEST_START_WEIGHT = 1e8
 # Thinning K neurons takes several SVDs of nK² steps each, which a solve that was cut short spends only up to this size.
 _THINNING_LIMITS = {"time limit": 1e8, "interrupted": 1e8, "work limit": 1e10}
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """Counted work at an effort of 1, in a typical core's seconds: with a proof for d ≤ 2, one beyond, and none."""
+
+    plane: float = 600.0
+    faces: float = 120.0
+    inexact: float = 10.0
 
 
 @dataclass(frozen=True)
@@ -41,6 +48,7 @@ class Options:
     threads: int
     progress: bool | None
     prove: bool
+    allowance: Allowance = Allowance()
 
     def __post_init__(self) -> None:
         as_number(self.tol, "tol")
@@ -95,13 +103,14 @@ class Solver:
 
     def _pricer(self, reduction: Reduction) -> Pricer:
         geometry, options, budget = reduction.geometry, self._options, self._budget
+        allowance, unit = options.allowance, options.effort * WORK_PER_SECOND
         workers = Workers(options.threads, lambda: self._budget.check_clock())
         if not budget.timed:
-            budget.work = options.effort * (_PLANE_WORK if geometry.dimension <= 2 else _FACE_WORK)
+            budget.work = unit * (allowance.plane if geometry.dimension <= 2 else allowance.faces)
         max_work = budget.work / _EXACT_CALLS if options.prove else 0.0
         self._exact = self._exact or exact_search(geometry, reduction.labels.shape[1], max_work, workers)
         if self._exact is None and not budget.timed:
-            budget.work = options.effort * _INEXACT_WORK
+            budget.work = unit * allowance.inexact
         return Pricer(geometry, self._exact, budget, workers)
 
 
