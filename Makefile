@@ -17,7 +17,7 @@ test-slurm: setup
 	sh tests/slurm/with_slurm.sh $(BIN)/python -m pytest -q -p no:cacheprovider tests/slurm/on_cluster.py
 
 # SUITES names some of benchmarks/suites, and TABLES the CSV files for the suite "tables".
-bench: $(BENCH_READY)
+bench: $(BENCH_READY) $(if $(filter gated,$(or $(SUITES),gated)),.bench/adelie/.ready .bench/pyscnn/.ready)
 	$(BIN)/python -m benchmarks $(SUITES) --tables $(TABLES)
 
 lint: setup
@@ -40,6 +40,15 @@ $(READY): requirements.lock pyproject.toml
 $(BENCH_READY): benchmarks/requirements.lock $(READY)
 	$(BIN)/python -m pip install --quiet --constraint requirements.lock --requirement benchmarks/requirements.lock
 	touch $@
+
+# Two peers of the suite "gated" stay out of .venv. If one fails to install, the suite reports it and runs the others.
+# adelie needs NumPy 1.
+.bench/adelie/.ready: benchmarks/adelie.lock | $(READY)
+	-$(BIN)/python -m venv --clear $(@D) && $(@D)/bin/python -m pip install --quiet --requirement $< && touch $@
+
+# pyscnn runs on the torch and CVXPY of .venv.
+.bench/pyscnn/.ready: benchmarks/pyscnn.lock | $(READY)
+	-$(BIN)/python -m pip install --quiet --no-deps --upgrade --target $(@D) --requirement $< && touch $@
 
 # To add or upgrade a package, install it into .venv, try it, and then lock.
 lock:

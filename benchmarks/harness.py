@@ -13,8 +13,6 @@ from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 
-from relulab.data.table import read_header, read_table
-
 PACKAGES = ("relulab", "numpy", "numba", "torch", "pytorch-lightning", "cvxpy", "clarabel", "celer", "skglm")
 
 
@@ -103,6 +101,9 @@ def hardware():
 
 def table_argument(text):
     """Read ``file.csv`` or ``file.csv:T``, and return the file's name and its table."""
+    # Imported here, because the clocks are also used in an environment without relulab.
+    from relulab.data.table import read_header, read_table
+
     name, _, count = text.rpartition(":")
     path, targets = (Path(name), int(count)) if name and count.isdecimal() else (Path(text), 1)
     try:
