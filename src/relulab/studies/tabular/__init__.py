@@ -1,0 +1,24 @@
+"""Does learning the kernel's weights classify real tables better than the tangent kernel?"""
+
+from relulab.studies.contract import Step, Study
+from relulab.studies.tabular.settings import TabularSettings
+
+STUDY = Study(
+    title="Learned and tangent kernels on real tables",
+    summary=(
+        "The kernel that a gated network learns, beside the tangent kernel, a trained network and linear ridge, on "
+        "repeated random splits of classification tables. Scaling and λ come from the training rows alone."
+    ),
+    paper=(
+        'Dwaraknath, Ergen and Pilanci, "Fixing the NTK: From Neural Network Linearizations to Exact Convex '
+        'Programs", NeurIPS 2023'
+    ),
+    settings=TabularSettings,
+    steps={
+        "data": Step("relulab.studies.tabular.data", settings=("data",)),
+        "train": Step("relulab.studies.tabular.train", settings=("validation", "train"), reads=("data",)),
+        "kernel": Step("relulab.studies.tabular.kernel", settings=("validation", "kernel"), reads=("data",)),
+        "claims": Step("relulab.studies.tabular.claims", reads=("train", "kernel")),
+        "figures": Step("relulab.studies.tabular.figures", reads=("data", "train", "kernel")),
+    },
+)

@@ -1,0 +1,61 @@
+"""Read each table, and draw its splits."""
+
+from pathlib import Path
+
+import numpy as np
+
+from relulab.data.bundled import PREFIX, credit, is_bundled
+from relulab.data.scaling import hold_out
+from relulab.data.source import files_in
+from relulab.data.table import read_table
+from relulab.problem import LARGEST_VALUE
+from relulab.studies.contract import Job
+from relulab.studies.tabular.settings import DataSettings
+from relulab.studies.tabular.stored import Dataset, save_datasets
+
+_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".npz")
+_LIMITS = {"rows": 5_000, "features": 1_000, "classes": 30}
+_FEWEST_TRAINING_ROWS = 4
+
+
+def run(job: Job, data: DataSettings) -> None:
+    save_datasets(job.out, [_read(place, name, data) for place, name in _places(data).items()])
+
+
+def _places(data: DataSettings) -> dict[str, str]:
+    """Return each table's name, by its source."""
+    if is_bundled(data.source):
+        names = [name.strip().removeprefix(PREFIX) for name in data.source.split(",")]
+        return {PREFIX + name: name for name in names}
+    # Excel keeps a lock file beside an open workbook.
+    files = [file for file in files_in(data.locate(), _SUFFIXES) if not file.name.startswith("~$")]
+    if not files:
+        raise ValueError(f"{data.source} holds no table; give the folder that holds the files itself")
+    stems = [file.stem for file in files]
+    return {str(file): file.stem if stems.count(file.stem) == 1 else file.name for file in files}
+
+
+def _read(place: str, name: str, data: DataSettings) -> Dataset:
+    table = read_table(place, None if is_bundled(place) else [data.label], **data.read.keywords())
+    classes = np.unique(table.Y, axis=0, return_inverse=True)[1].ravel()
+    rows, count = len(classes), int(classes.max()) + 1
+    if count < 2 or count > _LIMITS["classes"] or count == rows:
+        raise ValueError(
+            f"{place}: column {table.target_columns[0]!r} has {count:,} distinct values in {rows:,} rows; set "
+            f"data.label to a column of 2 to {_LIMITS['classes']} classes"
+        )
+    for part, size in (("rows", rows), ("features", len(table.features))):
+        if size > _LIMITS[part]:
+            raise ValueError(f"{place} gives {size:,} {part}, but this study takes {_LIMITS[part]:,}; use fewer")
+    if np.abs(table.X).max() > LARGEST_VALUE:
+        raise ValueError(f"{place} has values beyond ±{LARGEST_VALUE:g}; rescale them")
+    seeds = np.random.SeedSequence(data.seed).generate_state(data.splits)
+    held_out = np.array([hold_out(rows, data.test_fraction, int(seed)) for seed in seeds])
+    if not 1 <= held_out[0].sum() <= rows - _FEWEST_TRAINING_ROWS:
+        raise ValueError(
+            f"{place}: {rows} rows do not give one test row and {_FEWEST_TRAINING_ROWS} training rows; add rows or "
+            "change data.test_fraction"
+        )
+    # Stored results hold no path of the machine that made them.
+    notes = [credit(place)] if is_bundled(place) else [note.replace(place, Path(place).name) for note in table.notes]
+    return Dataset(name, notes, table.X, classes, held_out, seeds)

@@ -1,0 +1,85 @@
+"""What every model goes through on a split: scaling, the choice of λ, a last fit, and its accuracy."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from relulab.arrays import Array
+from relulab.data.scaling import Scaling
+from relulab.storage import write_text
+from relulab.studies.common.walk import walk_down
+from relulab.studies.tabular.stored import SCORES_FILE, Dataset
+
+Rows = NDArray[np.bool_]
+# Given λ, fits and returns the outputs at all rows. It is called with falling λ, so it may start from its last fit.
+Fitter = Callable[[float], Array]
+# Given the rows to fit on and their centred labels.
+Learner = Callable[[Rows, Array], Fitter]
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """One split of the table with this ``number``. ``X`` holds all rows, standardised on the training ones."""
+
+    number: int
+    index: int
+    seed: int
+    X: Array
+    classes: NDArray[np.intp]
+    training: Rows
+
+    @classmethod
+    def of(cls, number: int, dataset: Dataset, index: int) -> "Split":
+        training = ~dataset.held_out[index]
+        X = Scaling.of(dataset.X[training]).apply(dataset.X)
+        return cls(number, index, int(dataset.seeds[index]), X, dataset.classes, training)
+
+    def score(self, model: str, learner: Learner, lams: Sequence[float], folds: int) -> dict[str, object]:
+        """Choose λ by squared error on folds of the training rows, refit on them all, and count correct rows."""
+        lams, known = sorted(set(lams), reverse=True), np.unique(self.classes[self.training])
+        # Two classes need one output, whose sign decides.
+        Y = np.where(self.classes[:, None] == (known[1:] if len(known) == 2 else known), 1.0, -1.0)
+        checks = self._checks(folds)
+        fitters = [_centred(learner, self.training & ~rows, Y) for rows in checks]
+
+        def error_at(lam: float) -> float:
+            return sum(float(np.sum((fit(lam) - Y)[rows] ** 2)) for fit, rows in zip(fitters, checks, strict=True))
+
+        lam = lams[walk_down(lams, error_at)[1]]
+        outputs = _centred(learner, self.training, Y)(lam)
+        correct = known[(outputs[:, 0] > 0).astype(int) if len(known) == 2 else outputs.argmax(axis=1)] == self.classes
+        return {
+            "table": self.number,
+            "split": self.index,
+            "model": model,
+            "lam": lam,
+            "training_rows": int(self.training.sum()),
+            "training_correct": int(correct[self.training].sum()),
+            "test_rows": int((~self.training).sum()),
+            "test_correct": int(correct[~self.training].sum()),
+        }
+
+    def _checks(self, folds: int) -> list[Rows]:
+        count, labels = int(self.training.sum()), np.full(len(self.X), -1)
+        labels[self.training] = np.random.default_rng(self.seed + 1).permutation(count) % folds
+        return [labels == fold for fold in range(min(folds, count))]
+
+
+def all_splits(datasets: list[Dataset]) -> list[tuple[int, Dataset, int]]:
+    """List the arguments of ``Split.of``."""
+    return [(number, each, index) for number, each in enumerate(datasets) for index in range(len(each.seeds))]
+
+
+def save_scores(folder: Path, rows: list[dict[str, object]]) -> None:
+    if rows:
+        write_text(folder / SCORES_FILE, pd.DataFrame(rows).to_csv(index=False, lineterminator="\n"))
+
+
+def _centred(learner: Learner, rows: Rows, Y: Array) -> Fitter:
+    mean = Y[rows].mean(axis=0)
+    fit = learner(rows, Y[rows] - mean)
+    return lambda lam: mean + fit(lam)

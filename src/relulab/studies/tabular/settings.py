@@ -1,0 +1,66 @@
+"""The config blocks of tabular."""
+
+from pathlib import Path
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat
+
+from relulab.data.options import ReadOptions
+from relulab.studies.common.settings import Count, Seed, Tolerance
+from relulab.studies.common.source import SourceSettings
+from relulab.studies.contract import Settings
+
+
+class ReadSettings(ReadOptions, Settings):
+    """How to read each file."""
+
+
+class DataSettings(SourceSettings):
+    """``source`` holds one table per file, with its classes in the column ``label``, or lists bundled sets."""
+
+    source: str = Field(default="sklearn:breast_cancer,iris,wine", min_length=1)
+    label: str = Field(default="label", min_length=1)
+    read: ReadSettings = ReadSettings()
+    splits: int = Field(default=5, ge=2, le=1_000)
+    test_fraction: float = Field(default=0.25, gt=0, lt=1)
+    seed: Seed = 0
+
+    def input_files(self) -> list[Path]:
+        return [] if self.source.startswith("sklearn:") else super().input_files()
+
+
+class ValidationSettings(Settings):
+    """``lams`` are tried for the gated and the trained network, and ``ridge_lams`` for the others."""
+
+    folds: int = Field(default=3, ge=2, le=100)
+    lams: tuple[PositiveFloat, ...] = Field(default=(0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3), min_length=1)
+    ridge_lams: tuple[PositiveFloat, ...] = Field(
+        default=(100.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 1e-4, 1e-5), min_length=1
+    )
+
+
+class NetworkSettings(Settings):
+    """Full-batch Adam, as in ``relulab.train``. The pairs of table and split are spread over ``jobs`` jobs."""
+
+    width: Count = 50
+    steps: Count = 500
+    lr: PositiveFloat = 2e-2
+    final_lr: NonNegativeFloat | None = 1e-4
+    # Left out of a result's record, so that changing it reruns nothing.
+    jobs: int = Field(default=1, gt=0, le=10_000, exclude=True)
+
+    def job_count(self) -> int:
+        return self.jobs
+
+
+class KernelSettings(Settings):
+    """The Gaussian gates drawn for each split, and the gap to which their problem is solved."""
+
+    gates: Count = 100
+    tol: Tolerance = 1e-4
+
+
+class TabularSettings(Settings):
+    data: DataSettings = DataSettings()
+    validation: ValidationSettings = ValidationSettings()
+    train: NetworkSettings = NetworkSettings()
+    kernel: KernelSettings = KernelSettings()

@@ -1,0 +1,86 @@
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import ttest_rel
+from sklearn.linear_model import RidgeClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from relulab.storage import read_json
+from relulab.studies.tabular import STUDY
+from relulab.studies.tabular.claims import tabular_claims
+from relulab.studies.tabular.kernel import score_kernels
+from relulab.studies.tabular.protocol import Split
+from relulab.studies.tabular.results import MODELS, Scores
+from relulab.studies.tabular.settings import KernelSettings, ValidationSettings
+from relulab.studies.tabular.stored import load_datasets
+
+
+@pytest.fixture(scope="module")
+def folder(run_study, tmp_path_factory):
+    source = tmp_path_factory.mktemp("tables")
+    u, v = np.random.default_rng(0).normal(size=(2, 80))
+    for name, kind in (("bands", np.digitize(u, [-0.5, 0.5])), ("xor $^$", np.where(u * v > 0, "same", "other"))):
+        pd.DataFrame({"u": 1e4 + 50 * u, "v": v / 1e3, "kind": kind}).to_csv(source / f"{name}.csv", index=False)
+    blocks = {
+        "data": {"source": str(source), "label": "kind", "splits": 2},
+        "validation": {"folds": 2, "lams": [0.01], "ridge_lams": [0.003, 1.0]},
+        "train": {"width": 16, "steps": 200},
+        "kernel": {"gates": 30},
+    }
+    return run_study(STUDY, blocks)
+
+
+def test_a_folder_of_tables_is_scored(folder):
+    scores = Scores.load({step: folder / step for step in ("kernel", "train")})
+    assert scores.accuracy("linear")[1].mean() < 70
+    assert min(scores.accuracy(model)[1].mean() for model in MODELS if model != "linear") > 80
+    for number, table in enumerate(load_datasets(folder / "data")):
+        for index, test in enumerate(table.held_out):
+            ridge = RidgeClassifier(alpha=60 * scores.column("linear", "lam")[number, index])
+            fit = make_pipeline(StandardScaler(), ridge).fit(table.X[~test], table.classes[~test])
+            for part, rows in (("test", test), ("training", ~test)):
+                expected = 100 * fit.score(table.X[rows], table.classes[rows])
+                assert scores.accuracy("linear", part)[number, index] == pytest.approx(expected)
+    verdicts = {claim["id"]: claim["verdict"] for claim in read_json(folder / "claims" / "claims.json")}
+    assert (verdicts["certified"], verdicts["at_least_as_good"]) == ("reproduced", "inconclusive")
+
+
+def test_test_rows_reach_no_fit_and_no_choice_of_lam(folder):
+    table = load_datasets(folder / "data")[1]
+    test = table.held_out[0]
+    spoilt = replace(table, X=np.where(test[:, None], 9 * table.X, table.X), classes=table.classes ^ test)
+    first, second = (
+        pd.DataFrame(score_kernels(Split.of(0, each, 0), ValidationSettings(), KernelSettings(gates=20)))
+        for each in (table, spoilt)
+    )
+    assert not first.pop("test_correct").equals(second.pop("test_correct"))
+    pd.testing.assert_frame_equal(first, second, check_exact=True)
+
+
+@pytest.mark.parametrize(("ties", "holds"), [(6, True), (5, False)])
+def test_wins_ties_and_losses_are_counted_apart(ties, holds):
+    leads = np.array([[5, 5, 6]] * 20 + [[1, -3, 2]] * ties + [[-1, 0, 0]] * (13 - ties))
+    fixed = {"test_rows": 30, "training_rows": 90, "gap": 0.0, "certified": True}
+    rows = [
+        {"table": table, "split": split, "model": model, "test_correct": 20 + lead * (model == "learned"), **fixed}
+        for (table, split), lead in np.ndenumerate(leads)
+        for model in MODELS
+    ]
+    scores = Scores(pd.DataFrame(rows))
+    lead = scores.by_table(scores.lead("tangent"))
+    assert (lead.counts(), lead.clear_counts()) == ((20, ties, 13 - ties), (20, 13, 0))
+    plain = ttest_rel(scores.accuracy("learned"), scores.accuracy("tangent"), axis=1).confidence_interval()
+    np.testing.assert_allclose(lead.reach, (plain.high - plain.low) / 2 * np.sqrt(1 + 3 * 30 / 90))
+    assert [claim.holds for claim in tabular_claims(scores)[:2]] == [holds, True]
+
+
+@pytest.mark.parametrize(
+    ("labels", "message"), [([1] * 8, "2 to 30 classes"), (range(8), "2 to 30 classes"), ([0, 1, 0], "add rows")]
+)
+def test_a_table_that_cannot_be_classified_is_refused(run_study, tmp_path, labels, message):
+    pd.DataFrame({"x": np.cos(range(len(labels))), "label": labels}).to_csv(tmp_path / "bad.csv", index=False)
+    with pytest.raises(ValueError, match=rf"bad\.csv.*{message}"):
+        run_study(STUDY, {"data": {"source": str(tmp_path)}}, last="data")
