@@ -63,7 +63,7 @@ def test_a_shared_crease_is_found_and_reported_in_the_tables_units(analyze):
     }
     assert {"maps", "comparison", "sharing", "path"} <= set(exhibits(folder))
     table, fits = SplitTable.load(folder / "data"), fits_of(folder)
-    assert list(fits) == ["best", "trained", "separate", "learned", "tangent", "linear"]
+    assert list(fits) == ["best", "trained", "separate", "learned", "tangent", "gated", "linear"]
     u, v = (table.axes()[0, :, None] - 1e6) / 50, table.axes()[1] / 1e-3
     assert np.abs(fits["best"].on_grid[..., 0] - 300 - 40 * abs(u + v)).mean() < 1
     path = LamPath.load(folder / "data")

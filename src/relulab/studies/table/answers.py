@@ -99,7 +99,7 @@ def _comparison(table: SplitTable, fits: Fits, other: str, description: str) -> 
 
 
 def _kernels(table: SplitTable, fits: Fits) -> str:
-    caveats = "".join(f" The {fit.label} {fit.caveat}." for fit in fits.values() if fit.caveat)
+    caveats = "".join(f" The {fit.label} {fit.caveat}." for fit in fits.values() if fit.is_kernel and fit.caveat)
     measured = {fit.label: share_explained(table, fits, name) for name, fit in fits.items() if fit.is_kernel}
     shares = {label: share for label, share in measured.items() if share is not None}
     if not shares:

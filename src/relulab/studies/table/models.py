@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from relulab.arrays import Array, as_matrix
+from relulab.convex.gated.api import solve_gated
+from relulab.convex.gated.gates import sample_gates
 from relulab.data.scaling import hold_out
 from relulab.kernels.free_columns import Free
 from relulab.kernels.neurons import NeuronKernel
@@ -16,10 +19,10 @@ from relulab.kernels.sobolev import SobolevKernel
 from relulab.kernels.tangent import ntk
 from relulab.problem import Problem
 from relulab.studies.table.settings import ValidationSettings
-from relulab.studies.table.sizes import budget_scale
+from relulab.studies.table.sizes import GATES, budget_scale, gated_size
 from relulab.studies.table.solving import fit_network
 from relulab.studies.table.stored import Fitted
-from relulab.studies.table.validation import Mask, choose_network_lam, choose_ridge_lam, folds
+from relulab.studies.table.validation import Mask, choose_gated_lam, choose_network_lam, choose_ridge_lam, folds
 
 _DENSE_ROWS = 2_000
 _LANDMARKS, _LANDMARK_ENTRIES = 1_000, 12_000_000
@@ -27,6 +30,7 @@ _LANDMARKS, _LANDMARK_ENTRIES = 1_000, 12_000_000
 _FINAL_SECONDS = 6.0
 # Up to this many targets, each one's separate path gets as much work as the path of all together.
 _FULL_PATHS = 4
+_GATED_TOL, _GATED_ROUNDS = 1e-3, 5
 
 
 @dataclass(frozen=True)
@@ -114,6 +118,29 @@ def _tangent(training: Training) -> Fitted:
     return _fixed_kernel(with_biases, training, "the kernel of an infinitely wide network at its start")
 
 
+def _gated(training: Training) -> Fitted:
+    (total, features), validation = training.problem.X.shape, training.validation
+    rows, count = gated_size(total, features + 1)
+    kept = np.random.default_rng(validation.seed + 1).permutation(total) < rows
+    X, Y = np.insert(training.problem.X[kept], 0, 1.0, axis=1), training.problem.Y[kept]
+    gates = sample_gates(X, count, validation.seed)
+    solve = partial(solve_gated, gates=gates, tol=_GATED_TOL, max_iterations=_GATED_ROUNDS)
+    lam = choose_gated_lam(solve, X, Y, folds(rows, validation))
+    solution = solve(X, Y, lam=lam)
+    cuts = {
+        f"is fitted on {rows:,} of the {total:,} training rows to limit the work": rows < total,
+        f"draws {count} gates in place of {GATES} to limit the work": count < GATES,
+        f"stops at a gap of {solution.certificate.gap:.2g}": solution.certificate.gap > _GATED_TOL,
+    }
+    return Fitted(
+        lambda points: solution.network.predict(np.insert(points, 0, 1.0, axis=1)),
+        f"the convex fit of linear units behind {len(gates)} fixed random gates, "
+        f"{np.count_nonzero(solution.weights)} of them in use",
+        [lam],
+        " and ".join(cut for cut, applies in cuts.items() if applies),
+    )
+
+
 def _linear(training: Training) -> Fitted:
     kernel, problem = _Features(lambda X: X), training.problem
     return _ridge(kernel, problem.X, problem.Y, "constant", training.checks, "ridge on the standardised features")
@@ -124,6 +151,7 @@ MODELS = (
     Model("learned", "learned kernel", _learned, is_kernel=True),
     Model("sobolev", "Sobolev kernel", _sobolev, is_kernel=True),
     Model("tangent", "tangent kernel", _tangent, is_kernel=True),
+    Model("gated", "gated network", _gated),
     Model("linear", "linear ridge", _linear),
 )
 

@@ -29,8 +29,8 @@ def draw_curves(table: SplitTable, fits: Fits, tasks: Sequence[int]) -> Figure:
         if held_out.any():
             ring = {"facecolors": "none", "edgecolors": INK, "linewidths": 0.5}
             ax.scatter(x[held_out], table.Y[held_out, task], s=12, label="held-out rows", **ring)
-        for index, fit in enumerate(fits.values()):
-            ax.plot(table.axes()[0], fit.on_grid[:, task], label=fit.label, **series_style(index))
+        for name, fit in fits.items():
+            ax.plot(table.axes()[0], fit.on_grid[:, task], label=fit.label, **_style(fits, name))
         ax.set_ylabel(short_name(table.targets[task]))
     axes[-1, 0].set_xlabel(short_name(table.features[0], 80))
     figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside upper center", ncols=4)
@@ -73,8 +73,8 @@ def draw_slices(table: SplitTable, fits: Fits, tasks: Sequence[int]) -> Figure:
     for row, task in zip(axes, tasks, strict=True):
         swings = np.ptp(fits["best"].on_grid[..., task], axis=1)
         for ax, feature in zip(row, np.lexsort((-swings, is_indicator)), strict=False):
-            for index, fit in enumerate(fits.values()):
-                style = {"linewidth": 1.1 if index else 2.2, **series_style(index)}
+            for index, (name, fit) in enumerate(fits.items()):
+                style = {"linewidth": 1.1 if index else 2.2, **_style(fits, name)}
                 ax.plot(ticks[feature], fit.on_grid[feature, :, task], label=fit.label, **style)
             ax.axvline(centre[feature], color=SHADE, linewidth=1, zorder=0)
             ax.set_xlabel(short_name(table.features[feature], 28))
@@ -115,9 +115,9 @@ def draw_predictions(table: SplitTable, fits: Fits) -> Figure:
 def draw_errors(table: SplitTable, fits: Fits) -> Figure:
     figure, axes = _panels(len(table.targets), 0.65 + 0.15 * len(fits), sharey=True)
     for task, ax in enumerate(axes):
-        for index, fit in enumerate(fits.values()):
+        for index, (name, fit) in enumerate(fits.items()):
             if error := root_error(table, fit.at_rows, task):
-                colour = series_style(index)["color"]
+                colour = _style(fits, name)["color"]
                 ax.plot([error.low, error.high], [index, index], color=colour)
                 ax.plot(error.mean, index, "o", color=colour)
                 if index == 0:
@@ -159,6 +159,13 @@ def _grid_of_models(fits: Fits, tasks: Sequence[int], **sharing: bool | str) -> 
     for ax, model in zip(axes[0], models, strict=True):
         ax.set_title(fits[model].label)
     return figure, axes
+
+
+def _style(fits: Fits, model: str) -> dict[str, Any]:
+    # A gated network jumps at every gate, and a bold line would hide the others.
+    if model == "gated":
+        return {"color": GREY, "linewidth": 0.8, "zorder": 1.5}
+    return series_style([name for name in fits if name != "gated"].index(model))
 
 
 def _compared(fits: Fits) -> list[str]:

@@ -3,11 +3,14 @@
 LIMITS = {"rows": 50_000, "features": 200, "targets": 30}
 # At λ = 0 a network has about as many neurons as rows.
 INTERPOLATED_ROWS = 2_000
+GATES = 100
 
 _ROWS_PER_BUDGET, _MOST_BUDGETS = 1_000, 5
 # Products of rows, neurons and columns that one network is trained for: about four seconds.
 _TRAINING_WORK = 2.4e10
 _FEWEST_STEPS = 500
+# A gated solve factors a matrix whose side is the rows or gates × columns, so one of the two must be small.
+_GATED_ROWS, _GATED_FEATURES, _FEWEST_GATES = 1_500, 800, 25
 
 
 def budget_scale(rows: int) -> float:
@@ -19,3 +22,9 @@ def affordable_steps(rows: int, columns: int, width: int) -> int:
     """Return the Adam steps, in hundreds, that fit the budget; ``columns`` counts features and targets."""
     steps = _TRAINING_WORK * budget_scale(rows) ** 0.7 / (rows * width * (columns + 8))
     return max(_FEWEST_STEPS, 100 * int(steps / 100))
+
+
+def gated_size(rows: int, columns: int) -> tuple[int, int]:
+    """Return the rows and the gates that the gated network can afford; ``columns`` counts the features and a 1."""
+    gates = min(GATES, _GATED_FEATURES // columns)
+    return (rows, gates) if rows > _GATED_ROWS and gates >= _FEWEST_GATES else (min(rows, _GATED_ROWS), GATES)

@@ -1,17 +1,19 @@
 """Choosing λ within the training rows."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from relulab.arrays import Array
+from relulab.convex.gated.api import GatedSolution
 from relulab.kernels.free_columns import Free
 from relulab.kernels.protocol import Kernel
 from relulab.kernels.ridge import fit_ridge
 from relulab.network import Network
 from relulab.problem import Problem
+from relulab.studies.common.walk import walk_down
 from relulab.studies.table.settings import ValidationSettings
 from relulab.studies.table.sizes import budget_scale
 from relulab.studies.table.solving import fit_network
@@ -26,8 +28,6 @@ _FEWEST_ROWS, _UNVALIDATED_LAM = 4, 3e-2
 _ALL_FOLDS_ROWS = 500
 # The work for one λ, over all folds.
 _PATH_SECONDS = 0.6
-# A walk down the λs ends after this many in a row whose error is above the least by more than the margin.
-_PATIENCE, _MARGIN = 2, 1e-3
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ def choose_network_lam(problem: Problem, settings: ValidationSettings, share: fl
 
     # One standardised target with its linear part taken out seldom keeps a neuron even at the second value.
     lams = NETWORK_LAMS[1:] if Y.shape[1] == 1 and problem.skip else NETWORK_LAMS
-    errors, best = _walk(lams, error_at)
+    errors, best = walk_down(lams, error_at)
     training = [error_of(fitted, [~rows for rows in checks]) for fitted in networks]
     neurons = [float(np.mean([each.width for each in fitted])) for fitted in networks]
     return Choice(lams[best], LamPath(list(lams[: len(errors)]), errors, training, neurons), networks[best][0])
@@ -80,17 +80,19 @@ def choose_ridge_lam(kernel: Kernel, X: Array, Y: Array, free: Free, checks: lis
             [fit_ridge(kernel, X[~rows], Y[~rows], lam, free=free).predict(X[rows]) - Y[rows] for rows in checks]
         )
 
-    return _RIDGE_LAMS[_walk(_RIDGE_LAMS, error_at)[1]] if checks else _UNVALIDATED_LAM
+    return _RIDGE_LAMS[walk_down(_RIDGE_LAMS, error_at)[1]] if checks else _UNVALIDATED_LAM
 
 
-def _walk(lams: Sequence[float], error_at: Callable[[float], float]) -> tuple[list[float], int]:
-    """Return the errors of the λs tried, and the place of the largest λ with the least error."""
-    errors: list[float] = []
-    for lam in lams:
-        errors.append(error_at(lam))
-        if min(errors[-_PATIENCE:]) > (1 + _MARGIN) * min(errors):
-            break
-    return errors, int(np.argmax(np.array(errors) <= (1 + 1e-9) * min(errors) + 1e-20))
+def choose_gated_lam(solve: Callable[..., GatedSolution], X: Array, Y: Array, checks: list[Mask]) -> float:
+    """Return the λ at which ``solve(X, Y, lam=, start=)`` best predicts the rows of ``checks`` from the others."""
+    starts: list[Array | None] = [None] * len(checks)
+
+    def error_at(lam: float) -> float:
+        fits = [solve(X[~rows], Y[~rows], lam=lam, start=start) for rows, start in zip(checks, starts, strict=True)]
+        starts[:] = [fit.weights for fit in fits]
+        return _mean_square([fit.network.predict(X[rows]) - Y[rows] for fit, rows in zip(fits, checks, strict=True)])
+
+    return NETWORK_LAMS[walk_down(NETWORK_LAMS, error_at)[1]] if checks else _UNVALIDATED_LAM
 
 
 def _mean_square(misses: list[Array]) -> float:
