@@ -21,7 +21,7 @@ class Dataset:
     X: Array
     classes: NDArray[np.intp]
     held_out: NDArray[np.bool_]
-    seeds: NDArray[np.uint32]
+    seeds: NDArray[np.uint32 | np.uint64]
 
 
 def save_datasets(folder: Path, datasets: list[Dataset]) -> None:
@@ -33,4 +33,6 @@ def save_datasets(folder: Path, datasets: list[Dataset]) -> None:
 
 def load_datasets(folder: Path) -> list[Dataset]:
     entries = enumerate(read_json(folder / "tables.json"))
-    return [Dataset(**entry, **read_npz(folder / f"table_{number}.npz")) for number, entry in entries]
+    return [
+        Dataset(entry["name"], entry["notes"], **read_npz(folder / f"table_{number}.npz")) for number, entry in entries
+    ]
