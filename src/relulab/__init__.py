@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from relulab.gated import GatedNetwork
     from relulab.network import Network
     from relulab.problem import Problem
+    from relulab.training.gated import train_gated
     from relulab.training.train import train
 
 __version__ = "0.1.0"
@@ -41,6 +42,7 @@ _HOMES = {
     "solve_gated": "convex.gated.api",
     "solve_path": "convex.api",
     "train": "training.train",
+    "train_gated": "training.gated",
 }
 
 __all__ = [
@@ -62,6 +64,7 @@ __all__ = [
     "solve_gated",
     "solve_path",
     "train",
+    "train_gated",
     "training",
 ]
 

@@ -38,10 +38,10 @@ class Ensemble(pl.LightningModule):
     # What a step costs beyond its arithmetic, in multiplications.
     step_overhead: int
 
-    def __init__(self, problem: Problem, recipe: Recipe, seeds: Sequence[int]) -> None:
+    def __init__(self, problem: Problem, recipe: Recipe, seeds: Sequence[int], layout: Layout | None = None) -> None:
         super().__init__()
         self.automatic_optimization = False
-        self.layout, self.recipe, self.seeds = Layout(problem, recipe.width), recipe, list(seeds)
+        self.layout, self.recipe, self.seeds = layout or Layout(problem, recipe.width), recipe, list(seeds)
         self.vectors = torch.nn.Parameter(self._tensor(np.stack([self.layout.initial(s, recipe.gain) for s in seeds])))
         self.recorded_steps, self.last_step = recorded_steps(recipe.steps), recipe.steps
         self.register_buffer("steps_done", torch.from_numpy(np.zeros((), np.int64)))
@@ -148,8 +148,8 @@ class AutogradEnsemble(Ensemble):
     decay: torch.Tensor
     step_overhead = 5_000_000
 
-    def __init__(self, problem: Problem, recipe: Recipe, seeds: Sequence[int]) -> None:
-        super().__init__(problem, recipe, seeds)
+    def __init__(self, problem: Problem, recipe: Recipe, seeds: Sequence[int], layout: Layout | None = None) -> None:
+        super().__init__(problem, recipe, seeds, layout)
         layout = self.layout
         for name, values in {"inputs": layout.inputs, "labels": layout.labels, "decay": layout.decay()}.items():
             self.register_buffer(name, self._tensor(values), persistent=False)
