@@ -1,0 +1,110 @@
+"""The claims of gated_kernel. Each must hold in both cases."""
+
+import pandas as pd
+
+from relulab.studies.common.findings import Claim, save_claims
+from relulab.studies.contract import Job
+from relulab.studies.gated_kernel.stored import LABELS, load_rows
+
+_EXACT = 1e-8
+
+
+def run(job: Job) -> None:
+    identities, sampling, bound, gates = (
+        load_rows(job.inputs["kernel"], name) for name in ("identities", "sampling", "bound", "gates")
+    )
+    models = load_rows(job.inputs["verify"], "models")
+    save_claims(
+        job.out,
+        [
+            *_identity_claims(identities, sampling, bound),
+            *_fit_claims(models),
+            *_relu_claims(models, identities, gates),
+        ],
+    )
+
+
+def _identity_claims(identities: pd.DataFrame, sampling: pd.DataFrame, bound: pd.DataFrame) -> list[Claim]:
+    worst = identities.max(numeric_only=True)
+    sampled, bounded = (sampling["error"] / sampling["allowed"]).max(), (bound["error"] / bound["bound"]).max()
+    return [
+        Claim(
+            "tangent_is_masking",
+            "On the data, masking kernels weighted by their patterns' probabilities sum to the tangent kernel.",
+            "The largest difference is at most 1e-8 of the largest entry.",
+            {"difference": worst["tangent"]},
+            worst["tangent"] <= _EXACT,
+        ),
+        Claim(
+            "sampled_tangent",
+            "Sampled gates give the tangent kernel within their Monte Carlo error.",
+            "At every sample size, all entries are within Hoeffding's bound at confidence 0.999.",
+            {"largest error over its bound": sampled},
+            sampled <= 1,
+        ),
+        Claim(
+            "kernel_learning_is_group_lasso",
+            "Learning the weights of the masking kernels is the group lasso of the gated network.",
+            "Ridge with the kernel learned on the simplex has the group lasso's value and outputs, to 1e-8.",
+            {"difference in value": worst["learned_value"], "difference in outputs": worst["learned_outputs"]},
+            max(worst["learned_value"], worst["learned_outputs"]) <= _EXACT,
+        ),
+        Claim(
+            "error_bound",
+            "For a gated teacher U*, the in-sample squared error is at most 4λΣ‖U*‖ once λ covers the noise.",
+            "The bound holds in every fit, at λ = max‖XᵀD·noise‖/n and at four times that.",
+            {"fits": len(bound), "largest error over its bound": bounded},
+            bounded <= 1,
+        ),
+    ]
+
+
+def _fit_claims(models: pd.DataFrame) -> list[Claim]:
+    widest = models["model"][models["model"].str.startswith("ReLU, width")].iloc[-1]
+    statements = (
+        (
+            "reweighting_is_optimal",
+            "reweighting",
+            "optimal",
+            "Reweighting from the tangent weights reaches the optimum.",
+        ),
+        ("tangent_is_not", "tangent, rescaled", "suboptimal", "The tangent weights miss it, even at their best scale."),
+        ("training_is_optimal", "gated, trained", "optimal", "Training the non-convex gated network reaches it too."),
+        ("wide_relu_is_optimal", widest, "optimal", "The widest trained ReLU networks reach the ReLU optimum."),
+    )
+    claims = []
+    for name, model, wanted, statement in statements:
+        rows = models[models["model"] == model]
+        statuses = set(rows["status"])
+        holds = False if statuses - {wanted, "undecided"} else None if "undecided" in statuses else True
+        criterion = f"Every such fit is certified {wanted} at a tolerance of {rows['tol'].max():g}."
+        claims.append(
+            Claim(name, statement, criterion, _by_case("largest gap", rows.groupby("case")["gap"].max()), holds)
+        )
+    return claims
+
+
+def _relu_claims(models: pd.DataFrame, identities: pd.DataFrame, gates: pd.DataFrame) -> list[Claim]:
+    costs = models.pivot_table("cost", "case", "model")
+    growth, changed = costs["converted"] / costs["gated optimum"], identities["conversion"].max()
+    spread = gates.set_index("case")
+    return [
+        Claim(
+            "conversion",
+            "The gated optimum becomes a ReLU network with the same training outputs, at no lower cost.",
+            "The outputs agree to 1e-8, and the cost grows by a factor of at least 1.",
+            {"difference in outputs": changed, **_by_case("growth", growth)},
+            changed <= _EXACT and growth.min() >= 1 - _EXACT,
+        ),
+        Claim(
+            "gates_matter_off_the_data",
+            "Which gate stands for a pattern changes the predictions off the data, and only there.",
+            "Over redrawn gates, the relative spread is at most 1e-8 on the data and above 0.01 off it.",
+            {"spread on the data": spread["on_data"].max(), **_by_case("spread off the data", spread["off_data"])},
+            spread["on_data"].max() <= _EXACT and spread["off_data"].min() > 0.01,
+        ),
+    ]
+
+
+def _by_case(measure: str, values: pd.Series) -> dict[str, float]:
+    return {f"{measure}, {label}": float(values[name]) for name, label in LABELS.items()}
