@@ -58,3 +58,16 @@ studies:
     data: {points: 20, inputs: 5, teachers: 25, seed: 2}
     problem: {lam: 1.0e-4}
     train: {seeds: 8, steps: 400000, jobs: 26}
+
+  # The paper's UCI sets are not distributed with relulab: set `source` to a folder of them.
+  tabular:
+    data: {source: "sklearn:breast_cancer,digits,iris,wine", splits: 30}
+    train: {width: 200, steps: 5000, lr: 1.0e-2, jobs: 24}
+    kernel: {gates: 300}
+
+  # None of these sizes is published.
+  gated_kernel:
+    data: {points: 40, test_points: 20000}
+    train: {widths: [2, 4, 8, 16, 64, 256], seeds: 8, steps: 200000, gated_steps: 50000, jobs: 14}
+    verify: {iterations: 30000}
+    kernel: {samples: [100, 1000, 10000, 100000, 1000000], draws: 100, gate_draws: 500}

@@ -144,3 +144,55 @@ studies:
       tol: 1.0e-6           # the gap to which each problem is solved
       trained_tol: 1.0e-2   # the gap within which a trained network counts as optimal
       effort: 1.0
+
+  # Does a learned kernel classify real tables better than the tangent kernel? See docs/studies/tabular.md.
+  tabular:
+    data:
+      source: sklearn:breast_cancer,iris,wine   # or a folder with one table per file
+      label: label          # each file's column of classes
+      read: {}              # delimiter, decimal, sheet, missing and others; see docs/files.md
+      splits: 5
+      test_fraction: 0.25
+      seed: 0               # draws the splits, folds, gates and first weights
+    validation:             # within the training rows, for each model separately
+      folds: 3
+      lams: [0.3, 0.1, 0.03, 0.01, 3.0e-3, 1.0e-3]   # for the gated and the trained network
+      ridge_lams: [100.0, 10.0, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 3.0e-3, 1.0e-3, 1.0e-4, 1.0e-5]
+    train:
+      width: 50
+      steps: 500
+      lr: 2.0e-2
+      final_lr: 1.0e-4
+      jobs: 1
+    kernel:
+      gates: 100
+      tol: 1.0e-4           # the gap to which each gated problem is solved
+
+  # The tangent kernel against the kernel that a gated network learns. See docs/studies/gated_kernel.md.
+  gated_kernel:
+    data:
+      lam: 1.0e-2           # for both cases; the other keys describe the teacher
+      points: 20
+      neurons: 3
+      noise: 0.1
+      test_points: 2000
+      seed: 0
+    train:
+      widths: [2, 8, 64]    # of the ReLU networks
+      seeds: 2
+      steps: 20000
+      gated_steps: 3000
+      lr: 1.0e-2
+      final_lr: 1.0e-5
+      jobs: 1
+    verify:
+      tol: 1.0e-10          # the gap to which each gated problem is solved
+      trained_tol: 1.0e-2   # the gap within which a trained network or a tangent fit counts as optimal
+      reweighting_tol: 1.0e-4
+      iterations: 3000      # of reweighting, at most
+    kernel:
+      samples: [100, 1000, 10000, 100000]   # Gaussian gates in the sampled tangent kernel
+      noises: [0.01, 0.1, 1.0]              # deviations at which the error bound is tried
+      draws: 10             # gated teachers for each deviation
+      gate_draws: 50        # other choices of a gate for each pattern
+      seed: 0
