@@ -44,11 +44,12 @@ class Features:
 
     def factor(self, weights: Array, ridge: float) -> Array:
         """Return lower-triangular L with LLᵀ = K(η) + ridge·I; its upper part may hold anything."""
-        if not weights.any():
+        if not np.count_nonzero(weights):
             return np.sqrt(ridge) * np.eye(len(self.labels), order="F")
         kernel = self._kernel(weights)
-        if kernel.trace() < _CHOLESKY_CONDITION * ridge:
-            kernel.flat[:: len(kernel) + 1] += ridge
+        diagonal = kernel.ravel(order="K")[:: len(kernel) + 1]
+        if diagonal.sum() < _CHOLESKY_CONDITION * ridge:
+            diagonal += ridge
             return dpotrf(kernel, lower=1, overwrite_a=1, clean=0)[0]
         return triangle_of(np.vstack([self._scaled(weights).T, np.sqrt(ridge) * np.eye(len(kernel))])).T
 
@@ -89,7 +90,8 @@ class Features:
 
     def _scaled(self, weights: Array) -> Array:
         per_column = weights if self._size == 1 else np.repeat(weights, self._size)
-        return self._features[:, per_column > 0] * np.sqrt(per_column[per_column > 0])
+        used = per_column.nonzero()[0]
+        return self._features.T.take(used, axis=0).T * np.sqrt(per_column.take(used))
 
     def _kernel(self, weights: Array) -> Array:
         return dsyrk(1.0, self._scaled(weights), lower=1)

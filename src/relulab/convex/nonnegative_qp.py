@@ -14,36 +14,59 @@ def newton_step(hessian: Array, descent: Array, start: Array, tolerance: float) 
     A variable stays at zero unless its slope exceeds ``tolerance``. The Hessian may be singular: along a flat
     direction the step runs to the boundary, which is what keeps the support small.
     """
-    diagonal = hessian.diagonal()
-    scale = np.sqrt(np.maximum(diagonal, 1e-30 * diagonal.max() + 1e-200))
-    matrix = hessian / scale
-    matrix /= scale[:, None]
-    # The small ones go last, where they are cheap to delete.
-    support = np.argsort(-start * scale, kind="stable")[: np.count_nonzero(start)]
     for damping in (1e-13, 1e-11, 1e-8, 1e-4):
-        np.fill_diagonal(matrix, 1 + damping)
-        factor, failed = dpotrf(matrix[support][:, support].T, lower=1, overwrite_a=1)
+        scale, matrix, support, block = _scaled(hessian, start, damping)
+        factor, failed = dpotrf(block.T, lower=1, overwrite_a=1)
         if not failed:
             break
     upper = np.empty_like(matrix)
     upper[: len(support), : len(support)] = factor.T
-    floor = -start * scale
-    step = _active_set(matrix, descent / scale, floor, tolerance / scale, upper, support, damping)
-    return np.where(step <= floor, -start, step / scale)
+    return _active_set(matrix, scale, descent, start, tolerance, upper, support, damping)
+
+
+@compiled
+def _scaled(hessian: Array, start: Array, damping: float) -> tuple[Array, Array, NDArray[np.intp], Array]:
+    """Return the scale that gives a unit diagonal, the scaled matrix, the support of ``start``, and its block."""
+    size, least, count = len(start), 1e-200, 0
+    for index in range(size):
+        least = max(least, 1e-30 * hessian[index, index])
+        count += start[index] > 0
+    scale, matrix = np.empty(size), np.empty((size, size))
+    for index in range(size):
+        scale[index] = np.sqrt(max(hessian[index, index], least))
+    support, block = np.zeros(count, np.intp), np.empty((count, count))
+    for row in range(size):
+        # The small ones go last, where they are cheap to delete.
+        place, weight = 0, start[row] * scale[row]
+        for column in range(size):
+            matrix[row, column] = hessian[row, column] / (scale[row] * scale[column])
+            other = start[column] * scale[column]
+            place += (start[column] > 0) & ((other > weight) | ((other == weight) & (column < row)))
+        matrix[row, row] = 1 + damping
+        if start[row] > 0:
+            support[place] = row
+    for row in range(count):
+        for column in range(count):
+            block[row, column] = matrix[support[row], support[column]]
+    return scale, matrix, support, block
 
 
 @compiled
 def _active_set(
     matrix: Array,
-    descent: Array,
-    floor: Array,
-    tolerance: Array,
+    scale: Array,
+    given_descent: Array,
+    start: Array,
+    tolerance: float,
     upper: Array,
     support: NDArray[np.intp],
     damping: float,
 ) -> Array:
-    """Minimise over step ≥ floor. ``upper`` holds U with UᵀU = matrix on the free variables, first ``support``."""
-    size, count = len(descent), len(support)
+    """Return the unscaled step. ``upper`` holds U with UᵀU = matrix on the free variables, at first ``support``."""
+    size, count = len(start), len(support)
+    descent, floor = np.empty(size), np.empty(size)
+    for index in range(size):
+        descent[index], floor[index] = given_descent[index] / scale[index], -start[index] * scale[index]
     free, is_free = np.empty(size, np.intp), np.zeros(size, np.bool_)
     for position in range(count):
         free[position] = support[position]
@@ -77,7 +100,7 @@ def _active_set(
         for index in range(size):
             if not is_free[index]:
                 slope[index] = descent[index] - _dot(matrix[index], step)
-                if slope[index] > tolerance[index] and (entering < 0 or slope[index] > slope[entering]):
+                if slope[index] * scale[index] > tolerance and (entering < 0 or slope[index] > slope[entering]):
                     entering = index
         if entering < 0:
             break
@@ -90,6 +113,8 @@ def _active_set(
         half[count] = slope[entering] / upper[count, count]
         free[count], is_free[entering] = entering, True
         count += 1
+    for index in range(size):
+        step[index] = step[index] / scale[index] if step[index] > floor[index] else -start[index]
     return step
 
 

@@ -4,16 +4,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from relulab.arrays import Array, triangle_of
 from relulab.convex.budget import Budget, OutOfTime
+from relulab.convex.compilation import compiled
 from relulab.convex.coordinates import Geometry
 from relulab.convex.search import spectral
 from relulab.convex.search.ascent import ascend
 from relulab.convex.search.protocol import ExactSearch, Peaks
 from relulab.convex.search.workers import Workers
 
-_FRESH_SITES = 48
+_FRESH_SITES, _MAX_PEAKS = 48, 10_000
 # An exact search up to this much work is cheaper than being clever.
 _CHEAP_SEARCH = 2e8
 
@@ -42,7 +44,7 @@ class Pricer:
     def price(self, dual: Array, neurons: Array, would_close: Callable[[float], bool], *, stuck: bool) -> Price:
         """Look for neurons with values above 1. ``would_close`` says if a best value would end the solve."""
         if len(self._spare) < _FRESH_SITES:
-            self._spare = self._random_neurons(12 * _FRESH_SITES)
+            self._spare = self._random_neurons(16 * _FRESH_SITES)
         sites, self._spare = np.concatenate([neurons, self._spare[:_FRESH_SITES]]), self._spare[_FRESH_SITES:]
         peaks = Peaks(neurons[:0], np.zeros(0))
         exact_work = np.inf if self.exact is None else self.exact.work(dual.shape[1])
@@ -96,13 +98,35 @@ class Pricer:
 
     def _spread(self, peaks: Peaks, sites: Array) -> Array:
         """Keep the best peak near each site: the highest peaks alone would all stand on one hill."""
-        order = np.argsort(-peaks.values, kind="stable")[: np.count_nonzero(peaks.values > 1 + 1e-12)]
-        candidates = peaks.neurons[order[:20_000]]
-        if len(sites) == 0:
-            return candidates
+        if len(peaks.values) > _MAX_PEAKS:
+            highest = np.argsort(-peaks.values, kind="stable")[:_MAX_PEAKS]
+            peaks = Peaks(peaks.neurons[highest], peaks.values[highest])
         directions = sites @ self._metric
-        directions /= np.sqrt((directions * directions).sum(axis=1, keepdims=True))
-        closeness = candidates @ self._metric @ directions.T
-        nearest = np.argmax(np.abs(closeness) if self._geometry.symmetric else closeness, axis=1)
-        self._promising = candidates[np.unique(nearest, return_index=True)[1]]
+        closeness = peaks.neurons @ (self._metric @ directions.T)
+        self._promising = peaks.neurons[_best_by_site(closeness, directions, peaks.values, self._geometry.symmetric)]
         return self._promising
+
+
+@compiled
+def _best_by_site(closeness: Array, directions: Array, values: Array, symmetric: bool) -> NDArray[np.intp]:
+    """Return, for each site that some peak above 1 is nearest to, the index of the highest such peak."""
+    sites = len(directions)
+    scales, best = np.empty(sites), np.full(sites, -1, np.intp)
+    for site in range(sites):
+        square = 1e-300
+        for entry in directions[site]:
+            square += entry * entry
+        scales[site] = 1 / np.sqrt(square)
+    for peak in range(len(values) if sites else 0):
+        nearest, closest = 0, -1e300
+        for site in range(sites):
+            near = scales[site] * (abs(closeness[peak, site]) if symmetric else closeness[peak, site])
+            if near > closest:
+                nearest, closest = site, near
+        if values[peak] > (1 + 1e-12 if best[nearest] < 0 else values[best[nearest]]):
+            best[nearest] = peak
+    count = 0
+    for site in range(sites):
+        best[count] = best[site]
+        count += best[site] >= 0
+    return best[:count]

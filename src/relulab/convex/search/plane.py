@@ -49,11 +49,7 @@ class PlaneSearch:
             _sweep(self._points, self._anchors[rows], self._order(start), dual, self._sides, floor**2, found[rows])
 
         self._workers.map(sweep, range(0, len(self._anchors), self._block))
-        anchor, slot = np.nonzero(found[:, :, 0])
-        neurons = found[anchor, slot, 1:]
-        if self._geometry.free_bias:
-            neurons = np.column_stack([neurons, -np.einsum("ki,ki->k", neurons, self._anchors[anchor])])
-        return Peaks(neurons, np.sqrt(found[anchor, slot, 0]))
+        return Peaks(*_gather(found, self._anchors, self._geometry.free_bias))
 
     def _order(self, start: int) -> NDArray[np.int32]:
         if start in self._orders:
@@ -181,3 +177,20 @@ def _keep(found: Array, square: float, x: float, y: float) -> None:
             break
     if square > found[worst, 0]:
         found[worst, 0], found[worst, 1], found[worst, 2] = square, x, y
+
+
+@compiled
+def _gather(found: Array, anchors: Array, free_bias: bool) -> tuple[Array, Array]:
+    """Return the neurons and the values of the slots that were filled."""
+    size = found.shape[0] * found.shape[1]
+    neurons, values, count = np.empty((size, 2 + free_bias)), np.empty(size), 0
+    for anchor in range(len(anchors)):
+        for slot in range(found.shape[1]):
+            square, x, y = found[anchor, slot, 0], found[anchor, slot, 1], found[anchor, slot, 2]
+            if square == 0:
+                break
+            values[count], neurons[count, 0], neurons[count, 1] = np.sqrt(square), x, y
+            if free_bias:
+                neurons[count, 2] = -(x * anchors[anchor, 0] + y * anchors[anchor, 1])
+            count += 1
+    return neurons[:count], values[:count]
