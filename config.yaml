@@ -17,6 +17,7 @@ studies:
       final_lr: 1.0e-5
       gain: 1.0
       optimizer: adam
+      momentum: 0.9
       batch_size: null
       precision: 32
       device: cpu
@@ -76,6 +77,7 @@ studies:
       final_lr: 1.0e-5
       gain: 1.0
       optimizer: adam
+      momentum: 0.9
       batch_size: null
       precision: 32
       device: cpu
@@ -102,6 +104,7 @@ studies:
       final_lr: 1.0e-5
       gain: 1.0
       optimizer: adam
+      momentum: 0.9
       batch_size: null
       precision: 32
       device: cpu
@@ -134,6 +137,7 @@ studies:
       final_lr: 1.0e-5
       gain: 1.0
       optimizer: adam
+      momentum: 0.9
       batch_size: null
       precision: 32
       device: cpu

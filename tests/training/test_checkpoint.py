@@ -36,7 +36,9 @@ def content(networks):
     return [getattr(network, name).tobytes() for network in networks for name in "WbVAc"]
 
 
-@pytest.mark.parametrize("options", [{}, {"batch_size": 5, "precision": 64}, {"optimizer": "sgd"}])
+@pytest.mark.parametrize(
+    "options", [{}, {"batch_size": 5, "precision": 64}, {"optimizer": "momentum"}, {"optimizer": "lbfgs"}]
+)
 def test_a_resumed_fit_equals_an_unbroken_one(tmp_path, options):
     fit = {**FIT, **options, "lr": 0.02, "final_lr": 0}
     unbroken = train(**fit, history=tmp_path / "unbroken.csv")

@@ -45,7 +45,7 @@ def fit_own(stop):
     return module, trainer.global_step
 
 
-@pytest.mark.parametrize("route", [{}, {"optimizer": "sgd", "lr": 0.1}])
+@pytest.mark.parametrize("route", [{}, {"optimizer": "momentum", "lr": 0.1}])
 def test_training_stops_at_the_first_check_with_every_seed_within_tol(solution, route, tmp_path):
     stop, options = StopAtGap(solution, tol=0.02, every=30), {**OPTIONS, **route}
     networks = train(X, Y, LAM, steps=5000, callbacks=[stop], history=tmp_path / "h.csv", **options)

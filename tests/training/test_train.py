@@ -24,7 +24,7 @@ def test_the_package_exports_train():
     assert relulab.train is train
 
 
-@pytest.mark.parametrize("options", [{}, {"optimizer": "sgd", "lr": 0.05}])
+@pytest.mark.parametrize("options", [{}, {"optimizer": "momentum", "lr": 0.05}])
 def test_training_reaches_the_closed_form_optimum(options):
     # For |x| on three points, a kink of size s leaves the loss (2 − s)²/36, so the optimum is 2λ − 9λ².
     X, Y, lam = [-1, 0, 1], [1, 0, 1], 0.02

@@ -173,7 +173,7 @@ def test_failed_and_killed_runs_end_in_the_same_bytes(checkout):
 
 
 def test_spread_training_resumes_and_equals_one_unbroken_job(checkout, tmp_path):
-    block = {"width": 4, "seeds": [5, 1, 3], "steps": 250, "optimizer": "sgd", "lr": 0.01, "final_lr": 0.001}
+    block = {"width": 4, "seeds": [5, 1, 3], "steps": 60, "optimizer": "lbfgs"}
     config = {"studies": {"table": {"problem": {"lam": 3e-3}, "train": {**block, "jobs": 2}}}}
     (checkout.folder / "config.yaml").write_text(yaml.safe_dump(config))
     checkout.edit("src/relulab/training/checkpoint.py", "= 1.0, 60.0", "= 0.0, 0.0")
@@ -186,7 +186,7 @@ def test_spread_training_resumes_and_equals_one_unbroken_job(checkout, tmp_path)
     # Snakemake may start either part first.
     (killed,) = {"table/train.1", "table/train.2"} - jobs(checkout.read("output"))
     assert jobs(snakemake(checkout, "results/table/train")) == {killed, "table/train"}
-    assert re.search(r"resuming from step \d+ of 250", checkout.read(f"logs/{killed}.log"))
+    assert re.search(r"resuming from step \d+ of 60", checkout.read(f"logs/{killed}.log"))
     assert not files(checkout.folder / ".relulab/unfinished")
 
     train.run(Job(tmp_path / "one", {"data": checkout.folder / "results/table/data"}), TrainSettings(**block))

@@ -3,6 +3,7 @@
 from relulab.convex.api import certify, certify_problem, solve, solve_path, solve_problem
 from relulab.convex.certificate import Certificate
 from relulab.convex.checking import check
+from relulab.convex.excess import Excess, excess_cost
 from relulab.convex.gated.api import GatedSolution, largest_useful_lam, solve_gated
 from relulab.convex.gated.conversion import to_relu
 from relulab.convex.gated.gates import enumerate_gates, gates_from_network, sample_gates, tangent_gates
@@ -13,6 +14,7 @@ from relulab.convex.uniqueness import optimal_set, optimal_set_of
 
 __all__ = [
     "Certificate",
+    "Excess",
     "GatedSolution",
     "Solution",
     "certify",
@@ -20,6 +22,7 @@ __all__ = [
     "check",
     "distinct_optima",
     "enumerate_gates",
+    "excess_cost",
     "fit_task",
     "gates_from_network",
     "held_out_kernel",

@@ -15,16 +15,18 @@ class RefuseDivergence(pl.Callback):
     """End the fit with an error once a network is no longer finite."""
 
     def on_train_batch_end(self, trainer: pl.Trainer, ensemble: Any, *_: Any) -> None:
-        finite = ensemble.vectors.isfinite().all(dim=1)
-        # A squared gradient that overflows freezes Adam at finite weights.
-        for state in ensemble.optimizer_state():
-            finite &= state.isfinite().flatten(1).all(dim=1)
+        finite = ensemble.finite()
         if not finite.all():
             seeds = [seed for seed, is_finite in zip(ensemble.seeds, finite, strict=True) if not is_finite]
             raise ValueError(
                 f"training diverged by step {int(ensemble.steps_done):,} for seeds {seeds}; lower lr (now "
                 f"{ensemble.recipe.lr:g}) or gain, or scale X and Y to about unit size"
             )
+
+
+class StopOnceAllDiverged(pl.Callback):
+    def on_train_batch_end(self, trainer: pl.Trainer, ensemble: Any, *_: Any) -> None:
+        trainer.should_stop |= not ensemble.finite().any()
 
 
 class Progress(pl.Callback):

@@ -105,6 +105,7 @@ def _identity(ensemble: Ensemble, callbacks: Sequence[pl.Callback], device: str)
         "penalize_bias": bool(problem.penalize_bias),
         **{name: str(value) for name, value in asdict(ensemble.recipe).items()},
         "seeds": ensemble.seeds,
+        "snapshots": ensemble.snapshot_steps,
         "device": device.partition(":")[0],
         "callbacks": [callback.state_key for callback in callbacks],
         "relulab's training code": hashlib.sha256(code).hexdigest(),

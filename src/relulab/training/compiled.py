@@ -1,4 +1,4 @@
-"""Full-batch Adam for one network, compiled.
+"""Adam and gradient descent, with or without momentum and mini-batches, for one network, compiled.
 
 BLAS does the five matrix products of a step, and flat loops do the rest. With many rows but few inputs and outputs
 those products are too thin for BLAS, so a second kernel fuses them into two passes over the rows for each neuron.
@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from relulab.arrays import Array
 from relulab.training.layout import Layout
+from relulab.training.recipe import Recipe
 
 Floats = NDArray[np.floating[Any]]
 
@@ -31,32 +32,33 @@ def is_thin(layout: Layout) -> bool:
 
 
 def blocked(layout: Layout, rows: Array, dtype: np.dtype) -> Floats:
-    """Return ``rows`` (n, k) as (blocks, k, block_rows), filled up with zero rows, which add nothing to a gradient."""
-    padded = np.zeros((layout.blocks * layout.block_rows, rows.shape[1]), dtype)
-    padded[: layout.n] = rows
-    return np.ascontiguousarray(padded.reshape(layout.blocks, layout.block_rows, -1).mT)
+    """Return batches (…, m, k) as blocks (·, k, block_rows), filled up with zero rows, which add no gradient."""
+    padded = np.zeros((*rows.shape[:-2], layout.blocks * layout.block_rows, rows.shape[-1]), dtype)
+    padded[..., : layout.step_rows, :] = rows
+    return np.ascontiguousarray(padded.reshape(-1, layout.block_rows, rows.shape[-1]).mT)
 
 
-def adam_coefficients(rates: Array, start: int, dtype: np.dtype) -> Floats:
-    """Return a step size and an epsilon (steps, 2) for the steps after ``start``, with the bias corrections in them."""
-    counts = np.arange(start + 1, start + 1 + len(rates))
+def step_coefficients(recipe: Recipe, start: int, stop: int) -> Floats:
+    """Return a step size and an epsilon (steps, 2) for these steps, with Adam's bias corrections in them."""
+    rates, counts, dtype = recipe.rates(start, stop), np.arange(start + 1, stop + 1), recipe.dtype
+    if recipe.optimizer != "adam":
+        return np.column_stack([rates, 0 * rates]).astype(dtype)
     root = np.sqrt(-np.expm1(counts * np.log(BETA2)))
     return np.column_stack([rates * root / -np.expm1(counts * np.log(BETA1)), EPSILON * root]).astype(dtype)
 
 
-class CompiledAdam:
-    """Updates one network's ``vector`` (size,) and ``moments`` (2, size) in place, without holding the GIL.
+class Stepper:
+    """Updates one network's ``vector`` (size,) and ``moments`` (2, size) in place, without holding the GIL."""
 
-    ``inputs`` and ``labels`` come from ``blocked``, and all seeds can share them.
-    """
-
-    def __init__(self, layout: Layout, inputs: Floats, labels: Floats, vector: Floats, moments: Floats) -> None:
+    def __init__(self, layout: Layout, recipe: Recipe, vector: Floats, moments: Floats) -> None:
         dtype, width, rows = vector.dtype, layout.width, layout.block_rows
         gradient = np.zeros(layout.size, dtype)
-        constants = np.array([0, 1 / layout.n, 1 - BETA1, 1 - BETA2], dtype)
+        constants = np.array(
+            [0, 1 / layout.step_rows, 1 - BETA1, 1 - BETA2, recipe.optimizer == "adam", recipe.inertia], dtype
+        )
         state = vector, gradient, layout.decay().astype(dtype), *moments
         self._kernel: Callable[..., None]
-        self._arguments: tuple[Any, ...] = constants, state, inputs, labels, *layout.layers(vector)
+        self._arguments: tuple[Any, ...] = layout.blocks, constants, state, *layout.layers(vector)
         if is_thin(layout):
             self._kernel = _fused_steps
             self._arguments += *layout.layers(gradient), np.zeros((_GROUP, rows), dtype), np.zeros(_GROUP, dtype)
@@ -66,18 +68,25 @@ class CompiledAdam:
             self._kernel = _blas_steps
             self._arguments += *layout.layers(part), part, *scratch
 
-    def advance(self, coefficients: Floats) -> None:
-        """Take a step for each row of ``adam_coefficients``."""
-        self._kernel(coefficients, *self._arguments)
+    def advance(self, coefficients: Floats, inputs: Floats, labels: Floats) -> None:
+        """Take a step for each row of ``step_coefficients``, on ``blocked`` rows: one batch, or one a step."""
+        self._kernel(coefficients, inputs, labels, *self._arguments)
 
 
 # Strict arithmetic, so that a cached copy and an inlined one round alike.
 @_compile(fastmath=False)
 def _update(step_size: float, epsilon: float, constants: Floats, state: tuple[Floats, ...]) -> None:
-    """Take one Adam step with coupled weight decay, and clear the gradient."""
+    """Take one step with coupled weight decay, and clear the gradient."""
     vector, gradient, decay, mean, square = state
     # Constants arrive in an array because a literal would turn float32 arithmetic into float64.
     zero, mean_rate, square_rate = constants[0], constants[2], constants[3]
+    is_adam, momentum = constants[4] > zero, constants[5]
+    if not is_adam:
+        for i in range(len(vector)):
+            velocity = momentum * mean[i] + (gradient[i] + decay[i] * vector[i])
+            mean[i], gradient[i] = velocity, zero
+            vector[i] -= step_size * velocity
+        return
     for i in range(len(vector)):
         total = gradient[i] + decay[i] * vector[i]
         first = mean[i] + mean_rate * (total - mean[i])
@@ -89,10 +98,11 @@ def _update(step_size: float, epsilon: float, constants: Floats, state: tuple[Fl
 @_compile()
 def _blas_steps(
     coefficients: Floats,
-    constants: Floats,
-    state: tuple[Floats, ...],
     inputs: Floats,
     labels: Floats,
+    blocks: int,
+    constants: Floats,
+    state: tuple[Floats, ...],
     hidden: Floats,
     output: Floats,
     hidden_part: Floats,
@@ -105,12 +115,13 @@ def _blas_steps(
     """``part`` takes one block's gradient; with a single block it is the gradient itself."""
     zero, per_row, gradient = constants[0], constants[1], state[1]
     width, rows = slopes.shape
-    blocks, free = len(inputs), len(features) - width
+    free = len(features) - width
     activations, V = features[:width], output[:width]
     flat_activations, flat_slopes, flat_errors = activations.ravel(), slopes.ravel(), errors.ravel()
     free_features = features[width:].ravel()
     for step in range(len(coefficients)):
-        for block in range(blocks):
+        start = step * blocks % len(inputs)
+        for block in range(start, start + blocks):
             points, targets = inputs[block], labels[block].ravel()
             free_columns = points[len(points) - free :].ravel()
             np.dot(hidden, points, activations)
@@ -137,10 +148,11 @@ def _blas_steps(
 @_compile(fastmath={"contract", "reassoc"})
 def _fused_steps(
     coefficients: Floats,
-    constants: Floats,
-    state: tuple[Floats, ...],
     inputs: Floats,
     labels: Floats,
+    blocks: int,
+    constants: Floats,
+    state: tuple[Floats, ...],
     hidden: Floats,
     output: Floats,
     hidden_gradient: Floats,
@@ -153,7 +165,8 @@ def _fused_steps(
     (width, columns), (units, tasks), rows = hidden.shape, output.shape, errors.shape[1]
     e0, e1, e2, e3 = errors[0], errors[1], errors[2], errors[3]
     for step in range(len(coefficients)):
-        for block in range(len(inputs)):
+        start = step * blocks % len(inputs)
+        for block in range(start, start + blocks):
             points = inputs[block]
             x0, x1, ones = points[0], points[1], points[columns - 1]
             for first in range(0, tasks, _GROUP):

@@ -11,12 +11,12 @@ from relulab.arrays import Array, as_matrix
 from relulab.gated import GatedNetwork, open_gates
 from relulab.problem import Problem
 from relulab.storage import PathLike, write_text
+from relulab.training.autograd_ensemble import AutogradEnsemble
 from relulab.training.callbacks import Progress, RefuseDivergence
-from relulab.training.ensemble import AutogradEnsemble
 from relulab.training.fit import fit
-from relulab.training.layout import _ALIGNMENT, Layout
+from relulab.training.layout import ALIGNMENT, Layout
 from relulab.training.recipe import Recipe, as_seeds
-from relulab.training.train import MAX_PARAMETERS, _check_files, _check_size
+from relulab.training.runs import MAX_PARAMETERS, check_files, check_size
 
 
 def train_gated(
@@ -60,14 +60,18 @@ def train_gated(
         batch_size=batch_size,
         precision=precision,
     )
+    if optimizer == "lbfgs":
+        raise ValueError(
+            "gated networks train with adam, gd, sgd or momentum; for their exact optimum call solve_gated"
+        )
     seeds, layout = as_seeds(seeds), GatedLayout(problem, directions)
     if max(len(seeds) * layout.size, layout.n * layout.width) > MAX_PARAMETERS:
         raise ValueError(
             f"{len(seeds)} networks with {layout.width:,} gates on {layout.n:,} points are too large to train at "
             "once; use fewer gates, points or seeds"
         )
-    _check_size(problem, recipe, 1)
-    _check_files(history=history)
+    check_size(problem, recipe, 1)
+    check_files(history=history)
     ensemble = GatedEnsemble(layout, recipe, seeds)
     fit(ensemble, [RefuseDivergence(), Progress(None if progress is None else bool(progress))], str(device))
     if history is not None:
@@ -83,7 +87,7 @@ class GatedLayout(Layout):
         self.gates, self.inputs, self.labels = gates, problem.X, problem.Y
         self._hidden_end = self.width * self.d * self.tasks
         self._output_end = self._hidden_end + self.width
-        self.size = -(-self._output_end // _ALIGNMENT) * _ALIGNMENT
+        self.size = -(-self._output_end // ALIGNMENT) * ALIGNMENT
 
     def layers(self, vectors: Any) -> tuple[Any, Any]:
         shape = (*vectors.shape[:-1], self.width, -1)
@@ -116,7 +120,7 @@ class GatedEnsemble(AutogradEnsemble):
     masks: torch.Tensor
 
     def __init__(self, layout: GatedLayout, recipe: Recipe, seeds: Sequence[int]) -> None:
-        super().__init__(layout.problem, recipe, seeds, layout)
+        super().__init__(layout.problem, recipe, seeds, layout=layout)
         masks = open_gates(layout.inputs, layout.gates).astype(recipe.dtype)
         self.register_buffer("masks", torch.from_numpy(masks), persistent=False)
 

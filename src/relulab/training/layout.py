@@ -10,7 +10,7 @@ from relulab.network import Network
 from relulab.problem import Problem
 
 # Each network's vector is padded to a multiple of this, so vector instructions treat every seed alike.
-_ALIGNMENT = 64
+ALIGNMENT = 64
 # Hidden activations per block of rows: few enough to stay in the processor's cache.
 _BLOCK_ENTRIES = 32_768
 _LEAST_BLOCK_ROWS = 128
@@ -26,7 +26,7 @@ class Layout:
     origin train as well as any other.
     """
 
-    def __init__(self, problem: Problem, width: int) -> None:
+    def __init__(self, problem: Problem, width: int, batch_size: int | None = None) -> None:
         self.problem, self.width = problem, width
         (self.n, self.d), self.tasks = problem.X.shape, problem.Y.shape[1]
         self.origin = np.zeros(self.d) if problem.penalize_bias else problem.X.mean(axis=0)
@@ -36,9 +36,11 @@ class Layout:
         self.free = self.d + 1 if problem.skip else 1
         self._hidden_end = width * (self.d + 1)
         self._output_end = self._hidden_end + (width + self.free) * self.tasks
-        self.size = -(-self._output_end // _ALIGNMENT) * _ALIGNMENT
-        self.blocks = -(-self.n // max(_LEAST_BLOCK_ROWS, _BLOCK_ENTRIES // width))
-        rows = -(-self.n // self.blocks)
+        self.size = -(-self._output_end // ALIGNMENT) * ALIGNMENT
+        self.step_rows = min(self.n, batch_size or self.n)
+        self._cached_rows = max(_LEAST_BLOCK_ROWS, _BLOCK_ENTRIES // width)
+        self.blocks = -(-self.step_rows // self._cached_rows)
+        rows = -(-self.step_rows // self.blocks)
         self.block_rows = rows if rows < 64 else -(-rows // _VECTOR_ROWS) * _VECTOR_ROWS
 
     def layers(self, vectors: Any) -> tuple[Any, Any]:
@@ -76,8 +78,8 @@ class Layout:
         """Return ‖f(X) − Y‖²/2n and the cost (S, 2) of the vectors (S, size), computed in float64."""
         hidden, output = self.layers(vectors.astype(np.float64))
         V, squares = output[:, : self.width], np.zeros(len(vectors))
-        for start in range(0, self.n, self.block_rows):
-            inputs, labels = (array[start : start + self.block_rows] for array in (self.inputs, self.labels))
+        for start in range(0, self.n, self._cached_rows):
+            inputs, labels = (array[start : start + self._cached_rows] for array in (self.inputs, self.labels))
             fitted = np.maximum(inputs @ hidden.mT, 0.0) @ V + inputs[:, -self.free :] @ output[:, self.width :]
             squares += np.square(fitted - labels).reshape(len(vectors), -1).sum(axis=1)
         penalised = hidden[..., : self.d + self.problem.penalize_bias]

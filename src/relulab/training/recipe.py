@@ -4,10 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import NDArray
 
 from relulab.arrays import Array, as_count, as_number
 
-OPTIMIZERS = ("adam", "sgd")
+OPTIMIZERS = ("adam", "gd", "sgd", "momentum", "lbfgs")
 
 
 def as_seeds(seeds: Iterable[int]) -> list[int]:
@@ -44,6 +45,8 @@ class Recipe:
             raise ValueError(f"momentum must be below 1, not {self.momentum}")
         if self.optimizer not in OPTIMIZERS:
             raise ValueError(f"optimizer must be one of {OPTIMIZERS}, not {self.optimizer!r}")
+        if self.optimizer in ("gd", "lbfgs") and self.batch_size is not None:
+            raise ValueError(f"optimizer {self.optimizer!r} takes all rows at each step; leave batch_size out")
         if self.precision not in (32, 64):
             raise ValueError(f"precision must be 32 or 64, not {self.precision!r}")
 
@@ -51,8 +54,26 @@ class Recipe:
     def dtype(self) -> np.dtype:
         return np.dtype(np.float32 if self.precision == 32 else np.float64)
 
+    @property
+    def inertia(self) -> float:
+        """The momentum that is in force: "gd" and "sgd" have none."""
+        return self.momentum if self.optimizer == "momentum" else 0.0
+
     def is_full_batch(self, n: int) -> bool:
         return self.batch_size is None or self.batch_size >= n
+
+    def batches(self, n: int, seed: int, start: int, stop: int) -> NDArray[np.intp]:
+        """Return the rows (steps, m) of each mini-batch from ``start`` up to ``stop``, which the seed alone decides.
+
+        Rows left over from a pass sit it out: a short last batch would give them more weight than the rest.
+        """
+        size = min(n, self.batch_size or n)
+        per_pass = n // size
+        passes = range(start // per_pass, (stop - 1) // per_pass + 1)
+        orders = np.array(
+            [np.random.default_rng([seed, index + 1]).permutation(n)[: per_pass * size] for index in passes]
+        )
+        return orders.reshape(-1, size)[start % per_pass :][: stop - start]
 
     def rates(self, start: int, stop: int) -> Array:
         """Return the learning rate of each step from ``start`` up to ``stop``, counting from 0."""

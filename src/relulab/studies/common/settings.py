@@ -50,7 +50,8 @@ class TrainSettings(Settings):
     lr: PositiveFloat = 1e-3
     final_lr: NonNegativeFloat | None = None
     gain: PositiveFloat = 1.0
-    optimizer: Literal["adam", "sgd"] = "adam"
+    optimizer: Literal["adam", "gd", "sgd", "momentum", "lbfgs"] = "adam"
+    momentum: float = Field(default=0.9, ge=0, lt=1)
     batch_size: Count | None = None
     precision: Literal[32, 64] = 32
     device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
