@@ -1,0 +1,83 @@
+"""The config block of a sweep over optimisers, gains, decays and batch sizes."""
+
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from relulab.studies.common.settings import Count, Seeds
+from relulab.studies.contract import Settings
+
+
+def _distinct(values: Sequence[Any]) -> Sequence[Any]:
+    if not values or len(set(values)) < len(values):
+        raise ValueError("list at least one value, and each value once")
+    return values
+
+
+Distinct = AfterValidator(_distinct)
+
+
+class OptimizerSettings(Settings):
+    """As in ``relulab.train``. ``name`` tells apart two entries of one optimiser."""
+
+    optimizer: Literal["adam", "gd", "sgd", "momentum", "lbfgs"]
+    name: str | None = Field(default=None, pattern=r"^[a-z][a-z0-9_]{0,39}$")
+    steps: Count = 20_000
+    lr: PositiveFloat = 1e-3
+    final_lr: NonNegativeFloat | None = None
+    momentum: float = Field(default=0.9, ge=0, lt=1)
+    batch_size: Count | None = None
+
+    @property
+    def title(self) -> str:
+        return self.name or self.optimizer
+
+    @property
+    def takes_batches(self) -> bool:
+        return self.optimizer not in ("gd", "lbfgs")
+
+    @model_validator(mode="after")
+    def _check_batches(self) -> Self:
+        if self.batch_size is not None and not self.takes_batches:
+            raise ValueError(f"{self.optimizer} takes all rows at each step; leave batch_size out")
+        return self
+
+
+class SweepSettings(Settings):
+    """Every combination is trained on each case from all ``seeds``, and up to ``snapshots`` networks are kept per run.
+
+    Without ``lams`` a case keeps its own decay. ``batch_sizes`` replaces the batch size of each optimiser that takes
+    batches, and null in it stands for all rows.
+    """
+
+    optimizers: tuple[OptimizerSettings, ...] = Field(default=(OptimizerSettings(optimizer="adam"),), min_length=1)
+    gains: Annotated[tuple[PositiveFloat, ...], Distinct] = (1.0,)
+    lams: Annotated[tuple[NonNegativeFloat, ...], Distinct] | None = None
+    batch_sizes: Annotated[tuple[Count | None, ...], Distinct] | None = None
+    width: Count = 64
+    seeds: Seeds = 2
+    snapshots: int = Field(default=0, ge=0)
+    precision: Literal[32, 64] = 32
+    device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
+    # Left out of a result's record, so that changing it reruns nothing.
+    jobs: int = Field(default=1, gt=0, le=10_000, exclude=True)
+
+    @model_validator(mode="after")
+    def _check_names(self) -> Self:
+        titles = [entry.title for entry in self.optimizers]
+        if repeated := [title for title in titles if titles.count(title) > 1]:
+            raise ValueError(f"optimizers lists {repeated[0]} twice; give each entry its own name")
+        return self
+
+    def job_count(self) -> int:
+        return self.jobs
+
+    def uses_gpu(self) -> bool:
+        return self.device != "cpu"
+
+    def seed_list(self) -> list[int]:
+        return list(range(self.seeds) if isinstance(self.seeds, int) else self.seeds)
+
+    def batch_sizes_of(self, entry: OptimizerSettings) -> tuple[int | None, ...]:
+        return self.batch_sizes if self.batch_sizes and entry.takes_batches else (entry.batch_size,)

@@ -1,0 +1,47 @@
+"""Where the shared sweep keeps its results, and readers that load no solver or trainer.
+
+A trial is one case with one optimiser, gain, decay and batch size. A run is one seed of a trial.
+
+train/           runs.csv
+train/<trial>/   history.csv, seed_<s>.npz, snapshots/seed_<s>/step_<k>.npz
+"""
+
+from pathlib import Path
+
+import pandas as pd
+
+from relulab.network import Network
+from relulab.studies.common.stored import network_path, seed_name
+
+TRIAL_COLUMNS = ("trial", "case", "optimizer", "gain", "lam", "batch_size", "steps")
+RUN_COLUMNS = (*TRIAL_COLUMNS, "seed", "diverged", "diverged_by", "loss", "cost", "objective")
+
+
+def runs_path(train: Path) -> Path:
+    return train / "runs.csv"
+
+
+def snapshot_path(train: Path, trial: str, seed: int, step: int) -> Path:
+    return train / trial / "snapshots" / seed_name(seed) / f"step_{step}.npz"
+
+
+def load_runs(train: Path) -> pd.DataFrame:
+    """Return a row of ``RUN_COLUMNS`` for each run, in the order of the config.
+
+    ``batch_size`` counts the rows of a step. A run that ``diverged`` has no loss, cost, objective or final network.
+    """
+    types = {"trial": str, "case": str, "optimizer": str, "diverged_by": "Int64"}
+    return pd.read_csv(
+        runs_path(train), dtype=types, keep_default_na=False, na_values=[""], float_precision="round_trip"
+    )
+
+
+def load_final(train: Path, trial: str, seed: int) -> Network:
+    return Network.load(network_path(train, trial, seed_name(seed)))
+
+
+def load_snapshots(train: Path, trial: str, seed: int) -> dict[int, Network]:
+    """Return the networks kept along a run, in order of step. They end before any divergence."""
+    folder = snapshot_path(train, trial, seed, 0).parent
+    steps = sorted(int(path.stem.removeprefix("step_")) for path in folder.glob("step_*.npz"))
+    return {step: Network.load(snapshot_path(train, trial, seed, step)) for step in steps}
