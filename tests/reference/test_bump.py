@@ -4,6 +4,7 @@ from numpy.polynomial import legendre
 from scipy.optimize import linprog
 
 from relulab.reference import radial_bump
+from relulab.reference.bump import RadialBump, relaxed_bump
 
 TABLE = [
     (3, 16, 0.6250, 15.1),
@@ -56,6 +57,21 @@ def test_a_larger_or_a_merely_average_residual_costs_less():
         bump.least_cost(0) > bump.least_cost(1e-4) > bump.least_cost(1e-2) > bump.least_cost(1e-2, measure="mean") > 0
     )
     assert bump.least_cost(1.0) == 0
+
+
+@pytest.mark.parametrize(("d", "residual"), [(3, 0.05), (3, 1e-3), (31, 0.05)])
+def test_the_least_cost_at_a_root_mean_square_meets_a_dual_bound(d, residual):
+    """For any g and u, mean(u·g) ≥ mean(u) − cost(g) · max over kinks of |mean(u·neuron)|. Take u as the answer."""
+    bump, radii = radial_bump(d), 1 + 6 * (np.arange(600) + 0.5) / 600
+    relaxed = relaxed_bump(bump, residual, 7.0)
+    assert np.sqrt(np.mean(relaxed.profile(radii) ** 2)) == pytest.approx(residual, rel=0.01)
+    assert bump.least_cost(residual, measure="mean") < relaxed.norm < bump.least_cost(residual)
+    assert bump.least_cost(residual, measure="rms") == relaxed.norm
+    radii = np.geomspace(1, 7, 161)
+    u = relaxed.profile(radii)
+    neurons = [RadialBump(d, np.array([kink]), np.ones(1)).profile(radii) - 1 for kink in np.linspace(0, 7, 281)]
+    largest = np.abs(np.trapezoid(u * np.array(neurons), radii)).max()
+    assert np.trapezoid(u - u**2, radii) / largest == pytest.approx(relaxed.norm, rel=0.01)
 
 
 @pytest.mark.parametrize("d", [0, 4, 2.5, 203])

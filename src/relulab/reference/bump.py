@@ -11,7 +11,7 @@ import numpy as np
 from numpy.polynomial import chebyshev
 from numpy.typing import ArrayLike
 from scipy import sparse
-from scipy.optimize import linprog
+from scipy.optimize import brentq, linprog, nnls
 from scipy.special import beta, betainc
 
 from relulab.arrays import Array, as_count, as_finite, as_matrix, as_number
@@ -49,24 +49,25 @@ class RadialBump:
     def least_cost(self, residual: float, *, outer_radius: float = 7.0, measure: str = "max") -> float:
         """Return the least cost of any network with f(0) = 1 and |f| up to ``residual`` at radii 1 to ``outer_radius``.
 
-        ``measure`` is "max" for the largest |f|, or "mean" for its mean over uniform radii and directions. The value
-        comes from a linear program on grids of kinks and radii, and is good to about three digits.
+        ``measure`` is "max" for the largest |f|, or "mean" or "rms" for its mean or root mean square over uniform radii
+        and directions. The value comes from a convex program on grids of kinks and radii, and has about three digits.
         """
         residual, outer = as_number(residual, "residual", allow_zero=True), as_number(outer_radius, "outer_radius")
-        if measure not in ("max", "mean"):
-            raise ValueError(f"measure must be 'max' or 'mean', not {measure!r}")
+        if measure not in ("max", "mean", "rms"):
+            raise ValueError(f"measure must be 'max', 'mean' or 'rms', not {measure!r}")
         if outer <= 1:
             raise ValueError(f"outer_radius must be above 1, not {outer}")
         if residual == 0:
             return self.norm
         if residual < 1e-7:
-            raise ValueError(f"a residual of {residual:g} is below the linear program's accuracy; give 0 or >= 1e-7")
-        radii, kinks = np.geomspace(1, outer, 161), np.append(np.linspace(0, 1, 161), np.geomspace(1, outer, 41)[1:])
+            raise ValueError(f"a residual of {residual:g} is below the program's accuracy; give 0 or >= 1e-7")
+        if measure == "rms":
+            return relaxed_bump(self, residual, outer).norm
+        radii, widths, kinks = _grids(outer)
         neurons, ones = _mean_neurons(self.d, radii[:, None], kinks), sparse.eye_array(len(radii))
         # The unknowns are the positive and negative parts of μ, then those of f at each radius.
         equations = sparse.hstack([neurons, -neurons, -residual * ones, residual * ones])
         costs = np.append(np.ones(2 * len(kinks)), np.zeros(2 * len(radii)))
-        widths = np.diff(np.concatenate([[1], (radii[1:] + radii[:-1]) / 2, [outer]])) / (outer - 1)
         bounds = [(0, None)] * (2 * len(kinks)) + [(0, 1 if measure == "max" else None)] * (2 * len(radii))
         mean = np.concatenate([np.zeros(2 * len(kinks)), widths, widths])[None]
         program = linprog(costs, mean, [1.0], equations, -np.ones(len(radii)), bounds)
@@ -95,6 +96,38 @@ def radial_bump(d: int) -> RadialBump:
         kinks[1:-1] = np.sort(roots.real[(roots.imag == 0) & (roots.real > 0) & (roots.real < 1)])
     moments = np.vstack([chebyshev.chebvander(kinks, d - 1)[:, ::2].T, kinks])
     return RadialBump(int(d), kinks, np.linalg.solve(moments, 2 * np.eye(count)[-1]))
+
+
+def relaxed_bump(exact: RadialBump, residual: float, outer_radius: float) -> RadialBump:
+    """Return the cheapest function with f(0) = 1 and a root mean square up to ``residual`` at radii from 1 on.
+
+    Squared loss with weight decay has these as its minimisers, up to scale, given unlimited points and width.
+    """
+    radii, widths, kinks = _grids(outer_radius)
+    kinks = np.union1d(kinks, exact.kinks)
+    neurons = _mean_neurons(exact.d, radii[:, None], kinks)
+    signed, roots = np.hstack([neurons, -neurons, np.zeros((len(radii), 1))]), np.sqrt(widths)
+
+    def closest(cost: float) -> tuple[float, Array]:
+        # The functions of this cost form a polytope, whose point nearest to 0 is a non-negative least-squares fit.
+        corners = roots[:, None] * (1 + cost * signed)
+        system = np.vstack([corners, np.ones(signed.shape[1])])
+        shares = nnls(system, np.append(np.zeros(len(radii)), 1.0), maxiter=100 * len(kinks))[0]
+        shares /= shares.sum()
+        return float(np.linalg.norm(corners @ shares)), cost * (shares[: len(kinks)] - shares[len(kinks) : -1])
+
+    if min(closest(0.0)[0], 1.0) <= residual:
+        return RadialBump(exact.d, np.zeros(0), np.zeros(0))
+    if closest(exact.norm)[0] >= residual:
+        return exact
+    weights = closest(brentq(lambda cost: closest(cost)[0] - residual, 0.0, exact.norm, rtol=1e-6))[1]
+    return RadialBump(exact.d, kinks[weights != 0], weights[weights != 0])
+
+
+def _grids(outer: float) -> tuple[Array, Array, Array]:
+    """Return radii from 1 to ``outer``, the share of that stretch that each stands for, and kinks."""
+    radii, kinks = np.geomspace(1, outer, 161), np.append(np.linspace(0, 1, 161), np.geomspace(1, outer, 41)[1:])
+    return radii, np.diff(np.concatenate([[1], (radii[1:] + radii[:-1]) / 2, [outer]])) / (outer - 1), kinks
 
 
 def _mean_neurons(d: int, radii: Array, kinks: Array) -> Array:
