@@ -61,9 +61,7 @@ def train_gated(
         precision=precision,
     )
     if optimizer == "lbfgs":
-        raise ValueError(
-            "gated networks train with adam, gd, sgd or momentum; solve_gated gives their optimum"
-        )
+        raise ValueError("gated networks train with adam, gd, sgd or momentum; solve_gated gives their optimum")
     seeds, layout = as_seeds(seeds), GatedLayout(problem, directions)
     if max(len(seeds) * layout.size, layout.n * layout.width) > MAX_PARAMETERS:
         raise ValueError(
