@@ -31,9 +31,7 @@ def load_runs(train: Path) -> pd.DataFrame:
     ``batch_size`` counts the rows of a step. A run that ``diverged`` has no loss, cost, objective or final network.
     """
     types = {"trial": str, "case": str, "optimizer": str, "diverged_by": "Int64"}
-    return pd.read_csv(
-        runs_path(train), dtype=types, keep_default_na=False, na_values=[""], float_precision="round_trip"
-    )
+    return pd.read_csv(runs_path(train), dtype=types, keep_default_na=False, na_values=[""])
 
 
 def load_final(train: Path, trial: str, seed: int) -> Network:
