@@ -1,0 +1,116 @@
+"""The figures and tables of implicit_bias."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import MaxNLocator
+
+from relulab.figures.gallery import Gallery
+from relulab.figures.theme import GREY, new_figure, series_style
+from relulab.studies.common.cases import load_cases
+from relulab.studies.common.stored import load_certificate
+from relulab.studies.contract import Job
+from relulab.studies.implicit_bias.panels import SMALLEST_EXCESS, TYPE_SIZE, draw_fits, enlarge
+from relulab.studies.implicit_bias.stored import FREE, PENALISED, Source, load_convergence, load_excess
+
+
+def run(job: Job) -> None:
+    data, train, verify = (job.inputs[step] for step in ("data", "train", "verify"))
+    source, (runs, along), optima = Source.load(data), load_excess(train, verify), load_convergence(verify)
+    problem = next(case.problem for case in load_cases(data).values() if case.trained)
+    if problem.X.shape[1] > 1:
+        key = "Circles are training rows and triangles held-out rows, for the first target."
+    else:
+        key = "Circles are the labels, and each line is a seed."
+        key += " The functions of least cost lie in the grey area." * source.published
+    with Gallery(job.out) as gallery:
+        gallery.add_answer(
+            f"What is the least cost of fitting {source.description}?",
+            " ".join(_least_cost(verify, case) for case in (FREE, PENALISED)),
+        )
+        for index, (gain, rows) in enumerate(runs.groupby("gain"), start=1):
+            gallery.add(
+                f"fits_{index}",
+                draw_fits(rows, problem, source, train),
+                f"Networks trained from gain {gain:g}. {key} Each panel gives the largest certified excess cost among "
+                "its seeds, as a range where the least cost is only bounded.",
+            )
+        gallery.add(
+            "excess",
+            _draw_along(runs, along),
+            "The certified excess cost along training, as the median over seeds; values below 1e-5 are drawn there. "
+            + ("" if along["exact"].all() else "Some least costs are only bounded, so these are upper bounds. ")
+            + "A step of L-BFGS includes a line search.",
+        )
+        proven = int((optima["status"] == "optimal").sum())
+        gallery.add(
+            "convergence",
+            _draw_convergence(optima, source.published),
+            f"The best networks for n points, with λ falling as n^(−1/4); {proven} of {len(optima)} are proven "
+            "optimal. Lines are medians, and dots single draws. The error is the mean square on fresh points.",
+        )
+        gallery.add_table(
+            "runs",
+            _summarise(runs),
+            "Medians over the seeds that did not diverge. The cost is the Barron seminorm. The least cost is that of "
+            "the network's own training outputs, so decay can take it below that of the labels.",
+        )
+
+
+def _least_cost(verify: Path, case: str) -> str:
+    proof, start = load_certificate(verify, case), f"With {case.replace('_', ' ')} it is"
+    if proof.status == "optimal":
+        return f"{start} {proof.objective:.5g}, proven to a gap of {proof.tol:g}."
+    return f"{start} only bounded: between {proof.lower_bound:.5g} and {proof.objective:.5g}."
+
+
+def _draw_along(runs: pd.DataFrame, along: pd.DataFrame) -> Figure:
+    methods, gains, lams = list(runs["method"].unique()), sorted(set(runs["gain"])), sorted(set(runs["lam"]))
+    size = {"width": max(5.0, 2.3 * len(lams) + 0.6), "height": 2.6 * len(gains) + 0.9}
+    figure, axes = new_figure(len(gains), len(lams), sharex=True, sharey=True, squeeze=False, **size)
+    for (row, column), ax in np.ndenumerate(axes):
+        here = along[(along["gain"] == gains[row]) & (along["lam"] == lams[column]) & (along["step"] > 0)]
+        ax.set(xscale="log", yscale="log", title=f"gain {gains[row]:g}, λ = {lams[column]:g}")
+        for index, method in enumerate(methods):
+            excess = here[here["method"] == method].groupby("step")["excess"].median().clip(lower=SMALLEST_EXCESS)
+            ax.plot(excess.index, excess, markerfacecolor="none", markersize=6, **series_style(index, markers=True))
+    axes[0, 0].set_xlim(0.5, 2 * runs["steps"].max())
+    # Runs on their way to diverging would flatten the others.
+    ended = along["excess"][~along["diverged"]].clip(lower=SMALLEST_EXCESS)
+    axes[0, 0].set_ylim((ended.min() / 3, ended.max() * 3) if len(ended) else (SMALLEST_EXCESS, 1e5))
+    for ax in axes[-1]:
+        ax.set_xlabel("step")
+    for ax in axes[:, 0]:
+        ax.set_ylabel("excess cost")
+    styles = (series_style(index, markers=True) for index in range(len(methods)))
+    keys = [Line2D([], [], markerfacecolor="none", markersize=6, **style) for style in styles]
+    figure.legend(keys, methods, loc="outside lower center", ncols=3, fontsize=TYPE_SIZE, handlelength=3.5)
+    return enlarge(figure)
+
+
+def _draw_convergence(optima: pd.DataFrame, published: bool) -> Figure:
+    figure, (error, cost, width) = new_figure(1, 3, width=7.5, height=2.9, sharex=True)
+    for ax, column, label in ((error, "error", "test error"), (cost, "cost", "cost"), (width, "width", "neurons")):
+        medians = optima.groupby("n")[column].median()
+        ax.plot(optima["n"], optima[column], ".", color=GREY)
+        ax.plot(medians.index, medians, **series_style(0, markers=True))
+        ax.set(xscale="log", xlabel="points, n", ylabel=label)
+    error.set_yscale("log")
+    sizes = np.geomspace(optima["n"].min(), optima["n"].max())
+    width.plot(sizes, np.sqrt(sizes), label="bound √n", **series_style(1))
+    width.yaxis.set_major_locator(MaxNLocator(5, integer=True))
+    width.legend(fontsize=TYPE_SIZE - 1, handlelength=1.5)
+    if published:
+        cost.axhline(2, label="least cost", **series_style(1))
+        cost.legend(fontsize=TYPE_SIZE - 1, handlelength=1.5, loc="lower right")
+    return enlarge(figure)
+
+
+def _summarise(runs: pd.DataFrame) -> pd.DataFrame:
+    names = {"loss": "loss", "cost": "cost", "least_excess": "excess, at least", "excess": "excess, at most"}
+    groups = runs.groupby(["method", "gain", "lam"], sort=False)
+    table = groups[list(names)].median().assign(diverged=groups["diverged"].sum()).reset_index()
+    return table.rename(columns={**names, "method": "optimiser", "lam": "λ"})

@@ -1,0 +1,64 @@
+"""Solve the labels and the growing samples, and certify the excess cost of every network that the sweep kept."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from relulab.convex.excess import excess_cost
+from relulab.convex.solution import Solution
+from relulab.problem import LARGEST_VALUE, Problem
+from relulab.studies.common.settings import VerifySettings
+from relulab.studies.common.stored import certificate_path, seed_name
+from relulab.studies.common.sweep_stored import load_final, load_runs, load_snapshots
+from relulab.studies.common.verify import verify_cases
+from relulab.studies.contract import Job
+from relulab.studies.implicit_bias.settings import BiasVerifySettings
+from relulab.studies.implicit_bias.stored import EXCESS_COLUMNS, Source, save_rows
+
+# An excess counts as exact if its two bounds differ by at most this share of the cost.
+_EXACT = 1e-4
+
+
+def run(job: Job, verify: BiasVerifySettings) -> None:
+    solutions = verify_cases(job, VerifySettings(tol=verify.tol, effort=verify.effort))
+    source = Source.load(job.inputs["data"])
+    optima = [_describe(solution, source) for solution in solutions.values() if solution.problem.lam > 0]
+    save_rows(job.out, "convergence", pd.DataFrame(optima))
+    rows = [
+        row
+        for each in load_runs(job.inputs["train"]).to_dict("records")
+        for row in _along(job, each, solutions[each["case"]].problem, verify.effort)
+    ]
+    save_rows(job.out, "excess", pd.DataFrame(rows, columns=list(EXCESS_COLUMNS)))
+
+
+def _describe(solution: Solution, source: Source) -> dict[str, Any]:
+    problem, network = solution.problem, solution.network
+    return {
+        "n": len(problem.X),
+        "lam": problem.lam,
+        "error": float(np.mean((network.predict(source.X) - source.Y) ** 2)),
+        "cost": problem.cost(network),
+        "width": network.width,
+        "gap": solution.certificate.gap,
+        "status": solution.certificate.status,
+    }
+
+
+def _along(job: Job, run: dict[Any, Any], problem: Problem, effort: float) -> Iterator[tuple[Any, ...]]:
+    train, trial, seed = job.inputs["train"], run["trial"], run["seed"]
+    print(f"Measuring seed {seed} of {trial}", flush=True)
+    networks = load_snapshots(train, trial, seed)
+    if not run["diverged"]:
+        networks[run["steps"]] = load_final(train, trial, seed)
+    for step, network in networks.items():
+        # On its way to diverging, a network can be finite and yet too large to solve for.
+        if not np.abs(network.predict(problem.X)).max() <= LARGEST_VALUE:
+            continue
+        found = excess_cost(network, problem.X, penalize_bias=problem.penalize_bias, effort=effort)
+        if step == run["steps"]:
+            found.certificate.save(certificate_path(job.out, trial, seed_name(seed)))
+        exact = found.excess - found.least_excess <= _EXACT * found.seminorm
+        yield trial, seed, step, found.seminorm, found.least_cost, found.excess, found.least_excess, exact
