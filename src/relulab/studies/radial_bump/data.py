@@ -1,0 +1,28 @@
+"""The data step of radial_bump: a case for each dimension."""
+
+import numpy as np
+
+from relulab.arrays import Array
+from relulab.problem import Problem
+from relulab.storage import write_json
+from relulab.studies.common.cases import Case, save_cases
+from relulab.studies.contract import Job
+from relulab.studies.radial_bump.settings import DataSettings
+
+
+def run(job: Job, data: DataSettings) -> None:
+    save_cases(job.out, [_case(d, data) for d in data.dimensions])
+    write_json(job.out / "shell.json", {"outer_radius": data.outer_radius})
+
+
+def draw_directions(random: np.random.Generator, count: int, d: int) -> Array:
+    """Return uniform unit vectors (count, d)."""
+    vectors = random.normal(size=(count, d))
+    return vectors / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+
+def _case(d: int, data: DataSettings) -> Case:
+    random, at_origin = np.random.default_rng([data.seed, d, 1]), np.arange(data.points) < data.points // 5
+    radii = np.where(at_origin, 0.0, random.uniform(1, data.outer_radius, data.points))
+    X = radii[:, None] * draw_directions(random, data.points, d)
+    return Case(f"d_{d}", f"d = {d}", Problem(X, at_origin.astype(float), data.lam, skip=False))

@@ -1,0 +1,89 @@
+"""The verify step of radial_bump: each network's profile, and its cost above the least at its own residual."""
+
+import numpy as np
+import pandas as pd
+
+from relulab.arrays import Array
+from relulab.network import Network
+from relulab.reference.bump import RadialBump, radial_bump, relaxed_bump
+from relulab.storage import read_json, write_npz, write_text
+from relulab.studies.common.cases import load_cases
+from relulab.studies.common.sweep_stored import load_final, load_runs, load_snapshots
+from relulab.studies.contract import Job
+from relulab.studies.radial_bump.data import draw_directions
+from relulab.studies.radial_bump.settings import BumpVerifySettings
+from relulab.studies.radial_bump.stored import ALONG_COLUMNS, RUN_COLUMNS, profile_path
+
+_RADII = np.linspace(0, 1.5, 61)
+_OPTIMIZER_NAMES = {"gd": "GD", "sgd": "SGD", "adam": "Adam", "lbfgs": "L-BFGS"}
+
+
+class Yardstick:
+    """The exact bump in ``d`` dimensions, with fresh points and rays on which networks are measured."""
+
+    def __init__(self, d: int, outer_radius: float, settings: BumpVerifySettings) -> None:
+        random, count = np.random.default_rng([settings.seed, d, 2]), settings.fresh_points
+        # Most of the residual lies just beyond radius 1, so evenly spaced radii remove much of the sampling error.
+        radii = 1 + (outer_radius - 1) * (np.arange(count) + 0.5) / count
+        self.fresh = radii[:, None] * draw_directions(random, count, d)
+        self.rays = draw_directions(random, settings.directions, d)
+        self.exact, self.outer_radius = radial_bump(d), outer_radius
+
+    def costs(self, network: Network) -> tuple[dict[str, float], RadialBump]:
+        """Return the ``COSTS``, and the cheapest function with the network's residual once scaled to its f(0)."""
+        peak = float(network.predict(np.zeros((1, self.exact.d)))[0, 0])
+        residual = float(np.sqrt(np.mean(network.predict(self.fresh) ** 2)))
+        relaxed = relaxed_bump(self.exact, residual / abs(peak) if residual < abs(peak) else 1.0, self.outer_radius)
+        cost, least = network.cost(), abs(peak) * relaxed.norm
+        return {"peak": peak, "residual": residual, "cost": cost, "least_cost": least, "excess": cost - least}, relaxed
+
+    def profiles(self, network: Network, peak: float, relaxed: RadialBump) -> dict[str, Array]:
+        outputs = np.array([network.predict(radius * self.rays)[:, 0] for radius in _RADII])
+        return {
+            "radii": _RADII,
+            "mean": outputs.mean(axis=1),
+            "spread": outputs.std(axis=1, ddof=1),
+            "exact": self.exact.profile(_RADII),
+            "relaxed": peak * relaxed.profile(_RADII),
+        }
+
+
+def run(job: Job, verify: BumpVerifySettings) -> None:
+    data, train = job.inputs["data"], job.inputs["train"]
+    outer_radius, runs = read_json(data / "shell.json")["outer_radius"], load_runs(train)
+    runs["method"] = _method_names(runs)
+    finals, along = [], []
+    for name, case in load_cases(data).items():
+        yardstick = Yardstick(case.problem.X.shape[1], outer_radius, verify)
+        for each in runs[runs["case"] == name].to_dict("records"):
+            trial, seed = each["trial"], each["seed"]
+            key = {"trial": trial, "d": yardstick.exact.d, "method": each["method"], "seed": seed}
+            final = {**key, "diverged": each["diverged"], "exact_cost": yardstick.exact.norm}
+            for step, network in load_snapshots(train, trial, seed).items():
+                if step < each["steps"]:
+                    along.append({**key, "step": step, **yardstick.costs(network)[0]})
+            if not each["diverged"]:
+                network = load_final(train, trial, seed)
+                costs, relaxed = yardstick.costs(network)
+                profiles = yardstick.profiles(network, costs["peak"], relaxed)
+                write_npz(profile_path(job.out, trial, seed), profiles)
+                along.append({**key, "step": each["steps"], **costs})
+                final |= costs | _shapes(profiles)
+            finals.append(final)
+    for name, rows, columns in (("runs", finals, RUN_COLUMNS), ("along", along, ALONG_COLUMNS)):
+        frame = pd.DataFrame(rows, columns=list(columns))
+        write_text(job.out / f"{name}.csv", frame.to_csv(index=False, lineterminator="\n"))
+
+
+def _shapes(profiles: dict[str, Array]) -> dict[str, float]:
+    distances = {f"distance_to_{name}": np.abs(profiles["mean"] - profiles[name]) for name in ("exact", "relaxed")}
+    return {name: float(values.max()) for name, values in {"spread": profiles["spread"], **distances}.items()}
+
+
+def _method_names(runs: pd.DataFrame) -> pd.Series:
+    """Name each run by its optimiser, and by whatever else the sweep varies for that optimiser."""
+    names = runs["optimizer"].replace(_OPTIMIZER_NAMES)
+    for column, word in (("gain", "gain"), ("lam", "λ"), ("batch_size", "batch")):
+        varies = runs.groupby("optimizer")[column].transform("nunique") > 1
+        names = names.mask(varies, names + f", {word} " + runs[column].astype(str))
+    return names

@@ -1,0 +1,38 @@
+import numpy as np
+import pytest
+
+from relulab.network import Network
+from relulab.storage import read_json
+from relulab.studies.radial_bump import STUDY
+from relulab.studies.radial_bump.settings import BumpVerifySettings, DataSettings
+from relulab.studies.radial_bump.stored import load_rows
+from relulab.studies.radial_bump.verify import Yardstick
+
+OPTIMIZERS = [{"optimizer": "adam", "steps": 1000, "lr": 2e-2}, {"optimizer": "gd", "steps": 200, "lr": 1e3}]
+TINY = {
+    "data": {"dimensions": [3], "points": 200},
+    "train": {"optimizers": OPTIMIZERS, "width": 32, "seeds": 1, "snapshots": 3},
+    "verify": {"fresh_points": 1000, "directions": 20},
+}
+
+
+def test_a_rough_fit_undercuts_the_bump_but_has_an_excess_and_a_diverged_run_is_kept(run_study):
+    folder = run_study(STUDY, TINY)
+    verdicts = {claim["id"]: claim["verdict"] for claim in read_json(folder / "claims" / "claims.json")}
+    for name in ("reference_table", "linear_program", "never_below_least_cost", "below_exact_cost"):
+        assert verdicts[name] == "reproduced"
+    assert verdicts["small_excess"] == "not reproduced"
+    assert load_rows(folder / "verify", "runs")["diverged"].tolist() == [False, True]
+    assert len(read_json(folder / "figures" / "gallery.json")["exhibits"]) == 3
+
+
+def test_the_excess_of_a_scaled_tent_is_its_waste():
+    tent = Network(W=np.ones(3), b=[1, 0, -1], V=[2, -4, 2])
+    wasteful = Network(W=np.ones(5), b=[1, 0, -1, 3, 3], V=[2, -4, 2, 1.5, -1.5])
+    yardstick = Yardstick(1, 7.0, BumpVerifySettings(fresh_points=100))
+    assert [yardstick.costs(network)[0]["excess"] for network in (tent, wasteful)] == pytest.approx([0, 3], abs=1e-4)
+
+
+def test_an_even_dimension_is_refused():
+    with pytest.raises(ValueError, match="use 3 or 5"):
+        DataSettings(dimensions=[4])
