@@ -8,10 +8,10 @@ from relulab.studies.radial_bump.settings import BumpVerifySettings, DataSetting
 from relulab.studies.radial_bump.stored import load_rows
 from relulab.studies.radial_bump.verify import Yardstick
 
-OPTIMIZERS = [{"optimizer": "adam", "steps": 1000, "lr": 2e-2}, {"optimizer": "gd", "steps": 200, "lr": 1e3}]
+OPTIMIZERS = [{"optimizer": "adam", "steps": 500, "lr": 2e-2}, {"optimizer": "gd", "steps": 200, "lr": 1e3}]
 TINY = {
     "data": {"dimensions": [3], "points": 200},
-    "train": {"optimizers": OPTIMIZERS, "width": 32, "seeds": 1, "snapshots": 3},
+    "train": {"optimizers": OPTIMIZERS, "width": 32, "seeds": 1, "snapshots": 2},
     "verify": {"fresh_points": 1000, "directions": 20},
 }
 
@@ -22,6 +22,7 @@ def test_a_rough_fit_undercuts_the_bump_but_has_an_excess_and_a_diverged_run_is_
     for name in ("reference_table", "linear_program", "never_below_least_cost", "below_exact_cost"):
         assert verdicts[name] == "reproduced"
     assert verdicts["small_excess"] == "not reproduced"
+    assert verdicts["nearly_radial"] != "reproduced"
     assert load_rows(folder / "verify", "runs")["diverged"].tolist() == [False, True]
     assert len(read_json(folder / "figures" / "gallery.json")["exhibits"]) == 3
 

@@ -23,7 +23,7 @@ _FITTED = "f(0) within 0.1 of 1 and a residual of at most 0.2"
 
 def run(job: Job) -> None:
     runs = load_rows(job.inputs["verify"], "runs")
-    finished = runs[~runs["diverged"]].assign(share=runs["excess"] / runs["cost"])
+    finished = runs.assign(share=runs["excess"] / runs["cost"])[~runs["diverged"]]
     fitted = finished[((finished["peak"] - 1).abs() <= 0.1) & (finished["residual"] <= 0.2)]
     limits = (
         ("nearly_radial", "Trained networks are nearly radial.", "spread", "deviation over directions", 0.1),
@@ -43,8 +43,9 @@ def run(job: Job) -> None:
         ),
         ("small_excess", "They come near the least cost at their residual.", "share", "excess over cost", 0.1),
     )
+    pairs = runs.groupby(["d", "method"]).ngroups
     claims = [_reference_table(), _linear_program(), _never_below(finished), _below_exact(fitted)]
-    save_claims(job.out, claims + [_at_most(fitted, *limit) for limit in limits])
+    save_claims(job.out, claims + [_at_most(fitted, pairs, *limit) for limit in limits])
 
 
 def _reference_table() -> Claim:
@@ -106,7 +107,9 @@ def _below_exact(fitted: pd.DataFrame) -> Claim:
     )
 
 
-def _at_most(fitted: pd.DataFrame, name: str, statement: str, column: str, words: str, limit: float) -> Claim:
+def _at_most(
+    fitted: pd.DataFrame, pairs: int, name: str, statement: str, column: str, words: str, limit: float
+) -> Claim:
     medians = fitted.groupby(["d", "method"])[column].median()
     largest = medians.groupby("d").max()
     return Claim(
@@ -114,9 +117,10 @@ def _at_most(fitted: pd.DataFrame, name: str, statement: str, column: str, words
         statement,
         f"For every optimiser and d the median {words} is at most {limit:g}, over the seeds with {_FITTED}.",
         {
-            "pairs of optimiser and d": len(medians),
+            "pairs of optimiser and d": pairs,
+            "pairs with such a seed": len(medians),
             "pairs within the limit": int((medians <= limit).sum()),
             **{f"largest at d = {d}": float(value) for d, value in largest.items()},
         },
-        bool((medians <= limit).all()) if len(medians) else None,
+        False if (medians > limit).any() else True if len(medians) == pairs else None,
     )
