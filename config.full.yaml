@@ -71,3 +71,33 @@ studies:
     train: {widths: [2, 4, 8, 16, 64, 256], seeds: 8, steps: 200000, gated_steps: 50000, jobs: 14}
     verify: {iterations: 30000}
     kernel: {samples: [100, 1000, 10000, 100000, 1000000], draws: 100, gate_draws: 500}
+
+  # None of these sizes is published.
+  radial_bump:
+    data: {dimensions: [3, 15, 31], points: 20000}
+    train:
+      optimizers:
+        - {optimizer: sgd, steps: 2000000, lr: 5.0e-3, final_lr: 0.0, batch_size: 50}
+        - {optimizer: momentum, steps: 2000000, lr: 5.0e-3, final_lr: 0.0, batch_size: 50}
+        - {optimizer: adam, steps: 2000000, lr: 3.0e-3, final_lr: 0.0, batch_size: 50}
+        - {optimizer: lbfgs, steps: 3000}
+      width: 1000
+      seeds: 4
+      snapshots: 24
+      jobs: 48
+    verify: {fresh_points: 100000, directions: 1000}
+
+  # Under plain gradient descent, decay shrinks the cost by about exp(−2 · lr · λ) a step, so it gets many steps.
+  implicit_bias:
+    convergence: {sizes: [16, 64, 256, 1024, 4096, 16384], draws: 20}
+    train:
+      optimizers:
+        - {optimizer: gd, lr: 2.0e-3, steps: 3000000}
+        - {optimizer: sgd, lr: 2.0e-3, steps: 3000000, batch_size: 10}
+        - {optimizer: momentum, lr: 2.0e-3, steps: 1000000}
+        - {optimizer: adam, lr: 1.0e-3, steps: 300000}
+        - {optimizer: lbfgs, steps: 10000}
+      seeds: 10
+      snapshots: 25
+      jobs: 15
+    verify: {effort: 1.0}

@@ -200,3 +200,62 @@ studies:
       draws: 10             # gated teachers for each deviation
       gate_draws: 50        # other choices of a gate for each pattern
       seed: 0
+
+  # Optimisers against the cheapest bump in odd dimensions. See docs/studies/radial_bump.md.
+  radial_bump:
+    data:
+      dimensions: [3, 7]    # odd
+      points: 2000          # a fifth at the origin, the others at radii from 1 to outer_radius
+      outer_radius: 7.0
+      lam: 1.0e-5
+      seed: 0
+    train:
+      optimizers:
+        - {optimizer: sgd, steps: 50000, lr: 3.0e-2, final_lr: 0.0, batch_size: 50}
+        - {optimizer: momentum, steps: 50000, lr: 2.0e-2, final_lr: 0.0, batch_size: 50}
+        - {optimizer: adam, steps: 50000, lr: 1.0e-2, final_lr: 0.0, batch_size: 50}
+        - {optimizer: lbfgs, steps: 300}
+      gains: [1.0]
+      lams: null            # a list replaces data.lam
+      batch_sizes: null     # a list replaces the batch sizes above
+      width: 200
+      seeds: 2
+      snapshots: 8          # networks measured along each run
+      precision: 32
+      device: cpu
+      jobs: 1
+    verify:
+      fresh_points: 10000   # on which the residual is measured
+      directions: 200       # over which the profile is averaged
+      seed: 0
+
+  # Which optimisers find an interpolant of least cost. See docs/studies/implicit_bias.md.
+  implicit_bias:
+    data:
+      source: "synthetic:abs"   # or a table, with `targets`, `features`, `read` and `test_fraction` as for kind: table
+      points: 30                # that the sweep trains on
+      seed: 0
+    problem:
+      skip: false
+      penalize_bias: false
+    convergence:
+      sizes: [16, 64, 256, 1024, 4096]
+      draws: 3
+      lam_factor: 0.01          # λ is this times n^(−1/4)
+    train:                      # every combination is trained; see docs/training.md#sweeps
+      optimizers:
+        - {optimizer: gd, lr: 2.0e-3, steps: 50000}
+        - {optimizer: sgd, lr: 2.0e-3, steps: 50000, batch_size: 10}
+        - {optimizer: momentum, lr: 2.0e-3, steps: 50000, momentum: 0.9}
+        - {optimizer: adam, lr: 1.0e-3, steps: 20000}
+        - {optimizer: lbfgs, steps: 300}
+      gains: [0.5, 5.0]
+      lams: [0.0, 2.0e-3, 5.0e-3]
+      batch_sizes: null         # a list replaces the batch size of sgd, momentum and adam
+      width: 200
+      seeds: 1
+      snapshots: 8              # networks along each run whose excess cost is certified
+      jobs: 1
+    verify:
+      tol: 1.0e-6
+      effort: 0.05              # of the usual budget of work, for each solve
