@@ -28,8 +28,8 @@ def run(job: Job) -> None:
         key += " The functions of least cost lie in the grey area." * source.published
     with Gallery(job.out) as gallery:
         gallery.add_answer(
-            f"What is the least cost of fitting {source.description}?",
-            " ".join(_least_cost(verify, case) for case in (FREE, PENALISED)),
+            "What is the least cost of fitting the labels?",
+            " ".join([*(_least_cost(verify, case) for case in (FREE, PENALISED)), f"Data: {source.description}."]),
         )
         for index, (gain, rows) in enumerate(runs.groupby("gain"), start=1):
             gallery.add(
@@ -72,12 +72,14 @@ def _draw_along(runs: pd.DataFrame, along: pd.DataFrame) -> Figure:
     size = {"width": max(5.0, 2.3 * len(lams) + 0.6), "height": 2.6 * len(gains) + 0.9}
     figure, axes = new_figure(len(gains), len(lams), sharex=True, sharey=True, squeeze=False, **size)
     for (row, column), ax in np.ndenumerate(axes):
-        here = along[(along["gain"] == gains[row]) & (along["lam"] == lams[column]) & (along["step"] > 0)]
-        ax.set(xscale="log", yscale="log", title=f"gain {gains[row]:g}, λ = {lams[column]:g}")
+        here = along[(along["gain"] == gains[row]) & (along["lam"] == lams[column])]
+        ax.set_xscale("symlog", linthresh=1)
+        ax.set(yscale="log", title=f"gain {gains[row]:g}, λ = {lams[column]:g}")
         for index, method in enumerate(methods):
             excess = here[here["method"] == method].groupby("step")["excess"].median().clip(lower=SMALLEST_EXCESS)
             ax.plot(excess.index, excess, markerfacecolor="none", markersize=6, **series_style(index, markers=True))
-    axes[0, 0].set_xlim(0.5, 2 * runs["steps"].max())
+    axes[0, 0].set_xlim(-0.3, 2 * runs["steps"].max())
+    axes[0, 0].set_xticks([0, *100 ** np.arange(1, np.log10(runs["steps"].max()) // 2 + 1)])
     # Runs on their way to diverging would flatten the others.
     ended = along["excess"][~along["diverged"]].clip(lower=SMALLEST_EXCESS)
     axes[0, 0].set_ylim((ended.min() / 3, ended.max() * 3) if len(ended) else (SMALLEST_EXCESS, 1e5))
@@ -99,6 +101,10 @@ def _draw_convergence(optima: pd.DataFrame, published: bool) -> Figure:
         ax.plot(medians.index, medians, **series_style(0, markers=True))
         ax.set(xscale="log", xlabel="points, n", ylabel=label)
     error.set_yscale("log")
+    ticks = sorted(set(optima["n"]))
+    ticks = ticks[:: -(-len(ticks) // 3)]
+    error.set_xticks(ticks, [str(n) for n in ticks])
+    error.set_xticks([], minor=True)
     sizes = np.geomspace(optima["n"].min(), optima["n"].max())
     width.plot(sizes, np.sqrt(sizes), label="bound √n", **series_style(1))
     width.yaxis.set_major_locator(MaxNLocator(5, integer=True))

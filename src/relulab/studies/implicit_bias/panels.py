@@ -77,6 +77,6 @@ def _draw_predictions(ax: Axes, networks: list[Network], problem: Problem, sourc
     span = np.ptp(labels) or 1.0
     ax.plot([labels.min(), labels.max()], [labels.min(), labels.max()], color=SHADE, linewidth=3)
     for network in networks:
-        ax.plot(problem.Y[:, 0], network.predict(problem.X)[:, 0], "o", color=INK, markerfacecolor="white", ms=4)
+        ax.plot(problem.Y[:, 0], network.predict(problem.X)[:, 0], "o", color=INK, mfc="white", ms=4, zorder=3)
         ax.plot(source.Y[:, 0], network.predict(source.X)[:, 0], "^", color=BLUE, ms=4)
     ax.set_ylim(labels.min() - span / 2, labels.max() + span / 2)
