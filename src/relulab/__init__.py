@@ -7,7 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from relulab import convex, kernels, reference, training
+    from relulab import convex, kernels, reference, spectral, training
     from relulab.conventions import problem_options
     from relulab.convex.api import certify, solve, solve_path
     from relulab.convex.certificate import Certificate
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 __version__ = "0.1.0"
 
-_SUBPACKAGES = ("convex", "kernels", "reference", "training")
+_SUBPACKAGES = ("convex", "kernels", "reference", "spectral", "training")
 _HOMES = {
     "Certificate": "convex.certificate",
     "ConvexReLUClassifier": "estimators",
@@ -64,6 +64,7 @@ __all__ = [
     "solve",
     "solve_gated",
     "solve_path",
+    "spectral",
     "train",
     "train_gated",
     "training",
