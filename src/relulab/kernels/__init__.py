@@ -2,6 +2,7 @@
 
 from relulab.kernels.convolutional import ConvolutionalTangentKernel
 from relulab.kernels.elasticity import local_elasticity
+from relulab.kernels.fourier import FourierKernel
 from relulab.kernels.hierarchy import FiniteTangentKernel
 from relulab.kernels.label_aware import LabelAwareKernel
 from relulab.kernels.masking import MaskingKernel
@@ -17,6 +18,7 @@ __all__ = [
     "DenseTangentKernel",
     "FeatureKernel",
     "FiniteTangentKernel",
+    "FourierKernel",
     "Kernel",
     "LabelAwareKernel",
     "MaskingKernel",

@@ -1,0 +1,102 @@
+"""The expected risk of a flow in the sequence model z = θ* + noise, and rules for when to stop it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import zeta
+
+from relulab.arrays import Array, as_count, as_finite, as_number
+from relulab.spectral.flows import flow
+
+# Takes observations and eigenvalues that broadcast together, and returns estimates with an axis of times in front.
+Estimator = Callable[[Array, Array], Array]
+
+# The flows switch sharply in z, which even steps follow better than Gauss–Hermite nodes do.
+_NOISE = np.linspace(-6, 6, 31)
+_NOISE_WEIGHTS = np.exp(-(_NOISE**2) / 2) / np.sum(np.exp(-(_NOISE**2) / 2))
+_SUMMED_TERMS, _LAST_INDEX, _NODES_PER_E = 24, 1e12, 4
+
+
+def default_b0(n: float, depth: int) -> float:
+    """Return n^(−1/(2D + 4)), the start of b for which the theory holds."""
+    return float(as_number(n, "n") ** (-1 / (2 * as_count(depth, "depth", least=0) + 4)))
+
+
+def fixed_stopping_time(n: float, depth: int, constant: float = 1.0) -> float:
+    """Return constant · n^((D + 1)/(D + 2)), a rule that needs no knowledge of the signal."""
+    return as_number(constant, "constant") / default_b0(n, depth) ** (2 * depth + 2)
+
+
+def validated_stop(estimates: ArrayLike, held_back: ArrayLike) -> int:
+    """Return the index of the ``estimates`` (times, J) nearest to an independent observation ``held_back`` (J,)."""
+    path, fresh = as_finite(estimates, "estimates"), as_finite(held_back, "held_back")
+    if path.ndim != 2 or path.shape[1:] != fresh.shape:
+        raise ValueError(f"estimates has shape {path.shape} and held_back {fresh.shape}; give (times, J) and (J,)")
+    return int(np.argmin(np.sum((path - fresh) ** 2, axis=1)))
+
+
+def coordinate_risks(estimator: Estimator, signal: ArrayLike, eigenvalues: ArrayLike, n: float) -> Array:
+    """Return E(θ − θ*)², (times, J), for each coordinate under Gaussian noise of variance 1/n, by quadrature."""
+    truth, values = np.broadcast_arrays(as_finite(signal, "signal"), as_finite(eigenvalues, "eigenvalues"))
+    estimates = estimator(truth[..., None] + _NOISE / np.sqrt(as_number(n, "n")), values[..., None])
+    return (estimates - truth[..., None]) ** 2 @ _NOISE_WEIGHTS
+
+
+@dataclass(frozen=True)
+class PowerLawModel:
+    """Eigenvalues j^(−gamma), and a signal that is k^(−(p + 1)/2) at index k^q and zero elsewhere."""
+
+    p: float
+    q: int
+    gamma: float
+
+    def __post_init__(self) -> None:
+        as_number(self.p, "p")
+        as_count(self.q, "q")
+        if not 0.5 < as_number(self.gamma, "gamma") <= 16 / self.q:
+            raise ValueError(f"gamma must be above 0.5 and at most 16/q, not {self.gamma}")
+
+    def coordinates(self, count: int) -> tuple[Array, Array]:
+        """Return the signal and the eigenvalues of the first ``count`` coordinates."""
+        signal, spikes = np.zeros(as_count(count, "count")), np.arange(1, self._spikes_within(count) + 1)
+        signal[spikes**self.q - 1] = spikes ** (-(self.p + 1) / 2)
+        return signal, np.arange(1.0, count + 1) ** -self.gamma
+
+    def risk(self, n: float, times: ArrayLike, depth: int | None = 0, *, coordinates: int | None = None) -> Array:
+        """Return E‖θ(t) − θ*‖² at each of ``times``, for ``flow`` from ``default_b0``; its least is the best stop.
+
+        All coordinates count, unless ``coordinates`` cuts the model off there and drops the signal beyond.
+        """
+        b0 = 1.0 if depth is None else default_b0(n, depth)
+        return self.risk_of(lambda z, eigenvalues: flow(z, eigenvalues, times, depth, b0), n, coordinates=coordinates)
+
+    def risk_of(self, estimator: Estimator, n: float, *, coordinates: int | None = None) -> Array:
+        """``risk`` for any estimator that treats coordinates apart and leaves those of tiny eigenvalue near zero."""
+        whole = coordinates is None
+        indices, counts = _sum_nodes(_LAST_INDEX if coordinates is None else as_count(coordinates, "coordinates"))
+        last_spike = _LAST_INDEX if coordinates is None else self._spikes_within(coordinates)
+        spikes, spike_counts = _sum_nodes(last_spike)
+        signal, eigenvalues = spikes ** (-(self.p + 1) / 2), spikes ** (-self.q * self.gamma)
+        total = coordinate_risks(estimator, signal, eigenvalues, n) @ spike_counts
+        if self.q > 1:
+            total += coordinate_risks(estimator, 0.0, indices**-self.gamma, n) @ counts
+            total -= coordinate_risks(estimator, 0.0, eigenvalues, n) @ spike_counts
+        return total + (zeta(self.p + 1, last_spike + 1) if whole else 0.0)
+
+    def _spikes_within(self, count: int) -> int:
+        return int((count + 0.5) ** (1 / self.q))
+
+
+def _sum_nodes(last: float) -> tuple[Array, Array]:
+    """Return nodes and weights for Σ f(j) over j = 1 to ``last``: the first terms, then an integral in log j."""
+    first = np.arange(1.0, min(last, _SUMMED_TERMS) + 1)
+    if last <= _SUMMED_TERMS:
+        return first, np.ones(len(first))
+    low, high = np.log(_SUMMED_TERMS + 0.5), np.log(last + 0.5)
+    edges = np.linspace(low, high, 2 + int(high - low))
+    nodes, weights = np.polynomial.legendre.leggauss(_NODES_PER_E)
+    half = (edges[1] - edges[0]) / 2
+    rest = np.exp(edges[:-1, None] + half * (1 + nodes))
+    return np.append(first, rest), np.append(np.ones(len(first)), rest * half * weights)

@@ -1,0 +1,28 @@
+import numpy as np
+import pytest
+from scipy.special import zeta
+
+from relulab.spectral import PowerLawModel, default_b0, fixed_stopping_time, flow, validated_stop
+
+
+@pytest.mark.parametrize("model", [PowerLawModel(1, 2, 1.5), PowerLawModel(0.6, 1, 2)])
+def test_the_plain_risk_is_bias_plus_variance_over_the_whole_tail(model):
+    times, count = np.geomspace(1, 1e4, 5), 1_000_000
+    signal, eigenvalues = model.coordinates(count)
+    kept = np.exp(-np.outer(times, eigenvalues))
+    truncated = kept**2 @ signal**2 + np.sum((1 - kept) ** 2, axis=1) / 1000
+    np.testing.assert_allclose(model.risk(1000, times, None, coordinates=count), truncated, rtol=1e-3)
+    tail = zeta(model.p + 1, np.count_nonzero(signal) + 1)
+    np.testing.assert_allclose(model.risk(1000, times, None), truncated + tail, rtol=1e-3)
+
+
+@pytest.mark.parametrize("depth", [0, 1])
+def test_the_risk_is_the_mean_over_draws_and_validation_stops_near_its_best(depth):
+    model, n, random = PowerLawModel(1, 2, 2), 1000, np.random.default_rng(depth)
+    (signal, eigenvalues), times = model.coordinates(200), fixed_stopping_time(n, depth) * np.geomspace(0.1, 30, 8)
+    z, fresh = signal + random.normal(size=(2, 100, 200)) / np.sqrt(n)
+    estimates = flow(z, eigenvalues, times, depth, default_b0(n, depth))
+    losses, expected = np.sum((estimates - signal) ** 2, axis=2), model.risk(n, times, depth, coordinates=200)
+    assert np.all(np.abs(losses.mean(axis=1) - expected) < 4 * losses.std(axis=1) / 10)
+    validated = [losses[validated_stop(estimates[:, draw], fresh[draw]), draw] for draw in range(100)]
+    assert np.mean(validated) < 1.2 * expected.min() < expected[[0, -1]].min()
