@@ -1,0 +1,79 @@
+"""Imports point only downwards, and the heavy libraries stay where they belong."""
+
+import ast
+from pathlib import Path
+
+import pytest
+
+PACKAGE = Path(__file__).parents[1] / "src" / "relulab"
+BASE = {"arrays", "storage", "progress", "network", "gated", "problem", "conventions", "table_model"}
+LIBRARY = BASE | {"data", "kernels", "convex", "spectral", "reference", "training", "pytorch", "figures", "report"}
+MAY_IMPORT = {
+    **dict.fromkeys(BASE | {"data"}, BASE | {"data"}),
+    **dict.fromkeys(["kernels", "training", "pytorch"], BASE),
+    **dict.fromkeys(["convex", "spectral", "reference"], BASE | {"kernels"}),
+    **dict.fromkeys(["figures", "report"], BASE | {"data"}),
+    "studies": LIBRARY,
+    "estimators": LIBRARY,
+    "workflow": LIBRARY | {"studies"},
+    "cli": LIBRARY | {"studies", "workflow"},
+}
+HOMES = {
+    "torch": {"training", "pytorch"},
+    "pytorch_lightning": {"training"},
+    "matplotlib": {"figures", "studies"},
+    "seaborn": {"figures", "studies"},
+    **dict.fromkeys(["cvxpy", "celer", "skglm"], frozenset()),
+}
+MODULES = sorted(path.relative_to(PACKAGE) for path in PACKAGE.rglob("*.py") if path != PACKAGE / "__init__.py")
+
+
+def imported(source):
+    """The dotted names that the code imports when it runs, inside functions too."""
+    nodes = [ast.parse(source)]
+    while nodes:
+        node = nodes.pop()
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            assert node.level == 0, "use absolute imports"
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+        elif not (isinstance(node, ast.If) and ast.unparse(node.test) == "TYPE_CHECKING"):
+            nodes.extend(ast.iter_child_nodes(node))
+
+
+def violations(module, source):
+    layer = module.parts[0].removesuffix(".py")
+    for name in imported(source):
+        top, *rest = name.split(".")
+        if top == "relulab" and rest[:1] != ["__version__"] and not set(rest[:1]) <= MAY_IMPORT[layer] | {layer}:
+            yield name
+        if layer not in HOMES.get(top, {layer}):
+            yield name
+        # A study's figures draw stored results.
+        if (
+            layer == "studies"
+            and module.stem == "figures"
+            and name.startswith(("relulab.convex.api", "relulab.training"))
+        ):
+            yield name
+
+
+def test_no_module_imports_from_above_or_beside_its_layer():
+    found = {
+        str(module): names for module in MODULES if (names := [*violations(module, (PACKAGE / module).read_text())])
+    }
+    assert found == {}
+
+
+@pytest.mark.parametrize(
+    ("module", "source"),
+    [
+        ("kernels/new.py", "def f():\n    from relulab.convex.api import solve"),
+        ("training/new.py", "from relulab import convex"),
+        ("network.py", "import torch.nn"),
+        ("studies/new/figures.py", "from relulab.training.train import train"),
+    ],
+)
+def test_a_wrong_import_is_noticed(module, source):
+    assert list(violations(Path(module), source))
