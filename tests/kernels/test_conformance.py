@@ -3,12 +3,28 @@
 import numpy as np
 import pytest
 
-from relulab.kernels import FeatureKernel, MaskingKernel, NeuronKernel, SobolevKernel, fit_ridge, hidden_ntk, ntk
+from relulab.kernels import (
+    ConvolutionalTangentKernel,
+    DenseTangentKernel,
+    FeatureKernel,
+    FiniteTangentKernel,
+    FourierKernel,
+    MaskingKernel,
+    NeuronKernel,
+    SobolevKernel,
+    fit_ridge,
+    hidden_ntk,
+    ntk,
+)
 
 _rng = np.random.default_rng(0)
 KERNELS = {
     "sobolev": (SobolevKernel(-0.5), 1),
     "ntk": (ntk, 3),
+    "dense": (DenseTangentKernel(3), 3),
+    "convolutional": (ConvolutionalTangentKernel((2, 2, 1), (1, 2)), 4),
+    "finite": (FiniteTangentKernel(np.random.default_rng(0).normal(size=(50, 3)), np.ones(50)), 3),
+    "fourier": (FourierKernel.sobolev(2, 3), 2),
     "hidden ntk": (hidden_ntk, 3),
     "masking": (MaskingKernel(np.random.default_rng(0).normal(size=(40, 3)), np.arange(40.0)), 3),
     "few neurons": (NeuronKernel(_rng.normal(size=(4, 2)), _rng.normal(size=4), _rng.random(4)), 2),
