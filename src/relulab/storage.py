@@ -1,5 +1,6 @@
 """Plain files, written whole or not at all, with the same bytes for the same content."""
 
+import hashlib
 import io
 import json
 import os
@@ -64,6 +65,14 @@ def read_npz(path: PathLike) -> dict[str, NDArray[Any]]:
         raise ValueError(f"cannot read {path}: {error.strerror}; check the path") from None
     except Exception:  # zipfile, zlib and NumPy each have their own errors for a damaged archive
         raise ValueError(f"{path} is damaged or is not a plain npz archive; restore it or make it again") from None
+
+
+def digest_file(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except OSError as error:
+        raise ValueError(f"cannot read {path}: {error.strerror}; check the path and its permissions") from None
 
 
 def check_format(path: PathLike, found: object, supported: int) -> None:

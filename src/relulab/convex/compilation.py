@@ -5,9 +5,19 @@ from typing import Any
 
 from numba import njit
 
+from relulab.arrays import Array
+
 # Sums may be reordered so that they vectorise; comparisons and infinities keep their meaning.
 compiled = njit(cache=True, nogil=True, fastmath={"reassoc", "contract"}, error_model="numpy")
 compiled_strictly = njit(cache=True, nogil=True, error_model="numpy")
+
+
+@compiled
+def dot(left: Array, right: Array) -> float:
+    total = 0.0
+    for index in range(len(left)):
+        total += left[index] * right[index]
+    return total
 
 
 def follow_source(callee: Any, caller: Any) -> None:

@@ -5,7 +5,7 @@ from numpy.typing import NDArray
 from scipy.linalg.lapack import dpotrf
 
 from relulab.arrays import Array
-from relulab.convex.compilation import compiled
+from relulab.convex.compilation import compiled, dot, follow_source
 
 
 def newton_step(hessian: Array, descent: Array, start: Array, tolerance: float) -> Array:
@@ -78,7 +78,7 @@ def _active_set(
     _solve_transposed(upper, half, count)
     for _ in range(10 * size + 10):
         for row in range(count - 1, -1, -1):
-            known = _dot(upper[row, row + 1 : count], move[row + 1 : count])
+            known = dot(upper[row, row + 1 : count], move[row + 1 : count])
             move[row] = (half[row] - known) / upper[row, row]
         length, blocking = 1.0, -1
         for position in range(count):
@@ -99,7 +99,7 @@ def _active_set(
         entering = -1
         for index in range(size):
             if not is_free[index]:
-                slope[index] = descent[index] - _dot(matrix[index], step)
+                slope[index] = descent[index] - dot(matrix[index], step)
                 if slope[index] * scale[index] > tolerance and (entering < 0 or slope[index] > slope[entering]):
                     entering = index
         if entering < 0:
@@ -109,21 +109,13 @@ def _active_set(
         _solve_transposed(upper, move, count)
         for position in range(count):
             upper[position, count] = move[position]
-        upper[count, count] = np.sqrt(max(matrix[entering, entering] - _dot(move[:count], move[:count]), damping))
+        upper[count, count] = np.sqrt(max(matrix[entering, entering] - dot(move[:count], move[:count]), damping))
         half[count] = slope[entering] / upper[count, count]
         free[count], is_free[entering] = entering, True
         count += 1
     for index in range(size):
         step[index] = step[index] / scale[index] if step[index] > floor[index] else -start[index]
     return step
-
-
-@compiled
-def _dot(left: Array, right: Array) -> float:
-    total = 0.0
-    for index in range(len(left)):
-        total += left[index] * right[index]
-    return total
 
 
 @compiled
@@ -152,3 +144,6 @@ def _delete(upper: Array, half: Array, free: NDArray[np.intp], position: int, co
             high, low = above[index], below[index]
             above[index], below[index] = cos * high + sin * low, cos * low - sin * high
         half[row], half[row + 1] = cos * half[row] + sin * half[row + 1], cos * half[row + 1] - sin * half[row]
+
+
+follow_source(dot, _active_set)

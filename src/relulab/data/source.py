@@ -1,6 +1,5 @@
 """Where data comes from: a local file or folder, or a URL with the checksum of its file."""
 
-import hashlib
 import re
 import uuid
 from collections.abc import Collection, Iterator
@@ -8,6 +7,8 @@ from http.client import HTTPException
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 from urllib.request import urlopen
+
+from relulab.storage import digest_file
 
 DOWNLOADS = Path(".relulab") / "downloads"
 _PATIENCE_SECONDS = 60
@@ -44,10 +45,10 @@ def locate(source: str, sha256: str | None = None, *, downloads: Path = DOWNLOAD
     if not is_url(source):
         if Path(source).is_dir():
             raise ValueError(f"{source} is a folder, and sha256 is the checksum of one file; remove sha256")
-        _compare(source, _checksum(Path(source)), sha256)
+        _compare(source, digest_file(Path(source)), sha256)
         return Path(source)
     path = downloads / sha256 / _file_name(source)
-    if not path.is_file() or _checksum(path) != sha256:
+    if not path.is_file() or digest_file(path) != sha256:
         _download(source, sha256, path)
     return path
 
@@ -67,14 +68,6 @@ def _file_name(url: str) -> str:
     return name if name.strip(".") else "download"
 
 
-def _checksum(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise ValueError(f"cannot read {path}: {error.strerror}; check the path") from None
-
-
 def _compare(source: str, found: str, expected: str) -> None:
     if found != expected:
         raise ValueError(
@@ -90,7 +83,7 @@ def _download(url: str, sha256: str, path: Path) -> None:
     try:
         with draft.open("wb") as file:
             file.writelines(_chunks(url))
-        _compare(url, _checksum(draft), sha256)
+        _compare(url, digest_file(draft), sha256)
         path.parent.mkdir(exist_ok=True)
         draft.replace(path)
     finally:

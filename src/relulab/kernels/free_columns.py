@@ -1,49 +1,59 @@
-"""The unpenalised part of a ridge fit: nothing, a constant, or an affine function."""
+"""The unpenalised part of a ridge fit or a network: nothing, a constant, or an affine function."""
 
-from dataclasses import dataclass
 from typing import Literal, get_args
 
 import numpy as np
 
-from relulab.arrays import Array
+from relulab.arrays import EPS, Array
 
 Free = Literal["none", "constant", "affine"]
-ROUNDING = 8 * float(np.finfo(np.float64).eps)
 
 
-@dataclass(frozen=True, eq=False)
 class FreeColumns:
-    """A basis of the free functions that is orthonormal on the training points.
+    """An orthonormal basis (n, p) of the outputs that cost nothing: none, the constants, or the affine maps."""
 
-    Its r functions are (x − origin) @ slopes + levels, with origin (d,), slopes (d, r) and levels (r,).
-    """
-
-    origin: Array
-    slopes: Array
-    levels: Array
-
-    @classmethod
-    def on(cls, X: Array, free: Free) -> "FreeColumns":
+    def __init__(self, X: Array, free: Free) -> None:
         if free not in get_args(Free):
             raise ValueError(f"free must be 'none', 'constant' or 'affine', not {free!r}")
         n, d = X.shape
-        if free == "none":
-            return cls(X[0], np.zeros((d, 0)), np.zeros(0))
-        # The origin is a data point, so that subtracting it is exact for data far from zero.
-        mean = (X - X[0]).mean(axis=0)
-        slopes = _whitening(X - X[0] - mean, np.abs(X).max(axis=0)) if free == "affine" else np.zeros((d, 0))
-        return cls(X[0], np.column_stack([np.zeros(d), slopes]), np.append(n**-0.5, -mean @ slopes))
+        self._mean = X.astype(np.longdouble).mean(axis=0)
+        centred = X - self._mean
+        rounded = centred.astype(np.float64)
+        self._directions = _resolved_directions(X, rounded) if free == "affine" else np.zeros((d, 0))
+        # Extended precision keeps the span right along directions far thinner than the data.
+        columns = (centred @ self._directions).astype(np.float64)
+        # The angle by which even that can tilt the basis; it counts only for nearly dependent columns.
+        self.tilt = float(np.finfo(np.longdouble).eps * np.linalg.norm(np.abs(rounded) @ np.abs(self._directions)))
+        self.basis, self._triangle = np.linalg.qr(np.column_stack([np.ones((n, int(free != "none"))), columns]))
 
-    def __call__(self, X: Array) -> Array:
-        """Return the basis (n, r) at the points ``X`` (n, d)."""
-        return (X - self.origin) @ self.slopes + self.levels
+    def at(self, points: Array) -> Array:
+        """Return the functions of the basis at other ``points`` (m, d), as (m, p)."""
+        columns = np.column_stack([np.ones(len(points)), ((points - self._mean) @ self._directions).astype(np.float64)])
+        return columns[:, : len(self._triangle)] @ np.linalg.inv(self._triangle)
+
+    def remove(self, values: Array) -> Array:
+        return values - self.basis @ (self.basis.T @ values)
+
+    def fit(self, values: Array) -> tuple[Array, Array]:
+        """Return A (d, T) and c (T,) of the least-squares fit to ``values`` (n, T)."""
+        if len(self._triangle) == 0:
+            return np.zeros((len(self._mean), values.shape[1])), np.zeros(values.shape[1])
+        coefficients = np.linalg.solve(self._triangle, self.basis.T @ (values - values[0]))
+        A = self._directions @ coefficients[1:]
+        return A, (values[0] + (coefficients[0] - self._mean @ A)).astype(np.float64)
 
 
-def _whitening(centred: Array, magnitudes: Array) -> Array:
-    """Return M (d, r) with ``centred @ M`` orthonormal, leaving out only directions as thin as the data's rounding."""
-    spreads = np.abs(centred).max(axis=0)
-    scales = np.divide(1.0, spreads, out=np.zeros_like(spreads), where=spreads > ROUNDING * magnitudes)
-    _, sizes, directions = np.linalg.svd(centred * scales, full_matrices=False)
-    noise = ROUNDING * (np.sqrt(len(centred)) * np.abs(directions) @ (magnitudes * scales) + sizes[0])
-    kept = sizes > noise
-    return scales[:, None] * directions[kept].T / sizes[kept]
+def _resolved_directions(X: Array, centred: Array) -> Array:
+    """Return the directions (d, rank) in which the points differ by more than their own rounding."""
+    varies = np.ptp(X, axis=0) > 0
+    if not varies.any():
+        return np.zeros((X.shape[1], 0))
+    spread = np.abs(centred[:, varies]).max(axis=0)
+    _, singular, right = np.linalg.svd(centred[:, varies] / spread, full_matrices=False)
+    rounding = np.spacing(np.abs(X[:, varies]).max(axis=0)) / spread
+    noise = 0.5 * np.sqrt(len(X)) * (np.abs(right) @ rounding) + 4 * EPS * singular[0]
+    kept = singular > noise
+    kept[len(X) - 1 :] = False
+    directions = np.zeros((X.shape[1], kept.sum()))
+    directions[varies] = right[kept].T / singular[kept] / spread[:, None]
+    return directions

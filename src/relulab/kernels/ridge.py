@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 import numpy as np
 from numpy.typing import ArrayLike
 
-from relulab.arrays import Array, as_finite, as_matrix, as_number
-from relulab.kernels.free_columns import ROUNDING, Free, FreeColumns
+from relulab.arrays import EPS, Array, as_finite, as_matrix, as_number
+from relulab.kernels.free_columns import Free, FreeColumns
 from relulab.kernels.protocol import FeatureKernel, Kernel, as_points
 
 # A dense fit holds about five n×n matrices: 4 GB at this size.
 MAX_DENSE_ROWS = 10_000
+ROUNDING = 8 * EPS
 # At lam = 0 no error may exceed this share of a task's range.
 _INTERPOLATION_TOLERANCE = 1e-6
 _BLOCK_ENTRIES = 4_000_000
@@ -29,7 +30,7 @@ class RidgeFit:
     def predict(self, X: ArrayLike) -> Array:
         """Return the fitted values (m, T) at the points ``X`` (m, d)."""
         points = as_points(X, "X", self.X.shape[1])
-        outputs = self._free_columns(points) @ self._free_coefficients
+        outputs = self._free_columns.at(points) @ self._free_coefficients
         block = max(1, _BLOCK_ENTRIES // max(1, len(self.coefficients)))
         for start in range(0, len(points), block):
             rows = slice(start, start + block)
@@ -53,12 +54,12 @@ def fit_ridge(kernel: Kernel, X: ArrayLike, Y: ArrayLike, lam: float, *, free: F
             f"X has {n:,} rows, but a kernel without features is limited to {MAX_DENSE_ROWS:,}; "
             "fit on fewer rows or use a FeatureKernel"
         )
-    free_columns = FreeColumns.on(X, free)
-    columns, design = free_columns(X), _design(kernel, X, X)
+    free_columns = FreeColumns(X, free)
+    columns, design = free_columns.basis, _design(kernel, X, X)
     labels = Y if free == "none" else Y - Y[0]
     coefficients = (_solve_features if explicit else _solve_dense)(design, columns, labels, n * lam)
     remainder = Y - design @ coefficients
-    free_coefficients = np.linalg.lstsq(columns, remainder)[0].astype(np.float64)
+    free_coefficients = columns.T @ remainder
     if lam == 0:
         allowed = _INTERPOLATION_TOLERANCE * np.abs(labels).max(axis=0) + n * ROUNDING * np.abs(Y).max(axis=0)
         _check_interpolation(np.abs(remainder - columns @ free_coefficients), allowed)
@@ -74,8 +75,7 @@ def _design(kernel: Kernel, points: Array, training_points: Array) -> Array:
     return matrix
 
 
-def _solve_features(features: Array, columns: Array, labels: Array, shift: float) -> Array:
-    basis = np.linalg.qr(columns).Q
+def _solve_features(features: Array, basis: Array, labels: Array, shift: float) -> Array:
     left, sizes, right = np.linalg.svd(features - basis @ (basis.T @ features), full_matrices=False)
     kept = sizes > ROUNDING * np.sqrt(len(features)) * np.linalg.norm(features)
     gains = sizes[kept] / (sizes[kept] ** 2 + shift)

@@ -5,18 +5,12 @@ import json
 from collections.abc import Iterator
 from pathlib import Path
 
+from relulab.storage import digest_file
+
 
 def digest_value(value: object) -> str:
     """Digest a JSON value. The order of a mapping counts, since it can be the order of panels or of random draws."""
     return hashlib.sha256(json.dumps(value).encode()).hexdigest()
-
-
-def digest_file(path: Path) -> str:
-    try:
-        with path.open("rb") as file:
-            return hashlib.file_digest(file, "sha256").hexdigest()
-    except OSError as error:
-        raise ValueError(f"cannot read {path}: {error.strerror}; check the path and its permissions") from None
 
 
 def digest_folder(folder: Path) -> dict[str, str]:

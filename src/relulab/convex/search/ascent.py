@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from relulab.arrays import Array
-from relulab.convex.compilation import compiled
+from relulab.convex.compilation import compiled, dot, follow_source
 from relulab.convex.coordinates import Geometry
 from relulab.convex.search.protocol import Peaks
 from relulab.convex.search.workers import Workers
@@ -53,7 +53,7 @@ def _climb_all(columns: Array, tasks: Array, dimension: int, neurons: Array, val
             for point in range(n):
                 scratch[point] = max(height[point], 0.0)
             _project(tasks, scratch, response)
-            value = np.sqrt(_dot(response, response))
+            value = np.sqrt(dot(response, response))
             if value < 1e-6 or step == max_steps:
                 break
             _combine(tasks, response, pull)
@@ -64,7 +64,7 @@ def _climb_all(columns: Array, tasks: Array, dimension: int, neurons: Array, val
             for axis in range(dimension):
                 gradient[axis] -= value * neuron[axis]
             count = _direction(columns, pull, gradient, pins, basis, triangle, count)
-            size = np.sqrt(_dot(gradient, gradient))
+            size = np.sqrt(dot(gradient, gradient))
             if size < 1e-7 * value:
                 break
             _remove_span(basis, count, gradient, triangle[-1])
@@ -73,7 +73,7 @@ def _climb_all(columns: Array, tasks: Array, dimension: int, neurons: Array, val
             _combine(columns, gradient, rate)
             for position in range(count):
                 rate[pins[position]] = 0.0
-            cross, square = _dot(neuron[:dimension], gradient), _dot(gradient[:dimension], gradient)
+            cross, square = dot(neuron[:dimension], gradient), dot(gradient[:dimension], gradient)
             length, stopper = _line_search(tasks, height, rate, response, change, cross, square, scratch, waiting)
             norm = np.sqrt(max(1 + length * (2 * cross + length * square), 0.0))
             if norm < 1e-3 or (length == 0 and stopper < 0):
@@ -88,14 +88,14 @@ def _climb_all(columns: Array, tasks: Array, dimension: int, neurons: Array, val
             if stopper >= 0 and count < m - 1:
                 count = _pin(columns, stopper, pins, basis, triangle, count)
         # The heights were only updated along the way, and nearly dependent pins let them drift.
-        norm = np.sqrt(_dot(neuron[:dimension], neuron))
+        norm = np.sqrt(dot(neuron[:dimension], neuron))
         for axis in range(m):
             neuron[axis] /= norm
         _combine(columns, neuron, height)
         for point in range(n):
             scratch[point] = max(height[point], 0.0)
         _project(tasks, scratch, response)
-        values[start] = np.sqrt(_dot(response, response)) if abs(neuron[-1]) <= 4 * m else 0.0
+        values[start] = np.sqrt(dot(response, response)) if abs(neuron[-1]) <= 4 * m else 0.0
     return steps
 
 
@@ -107,7 +107,7 @@ def _direction(
     m = len(gradient)
     force = np.empty(count)
     _remove_span(basis, count, gradient, force)
-    freed, best, best_gain = -1, 0.0, _dot(gradient, gradient)
+    freed, best, best_gain = -1, 0.0, dot(gradient, gradient)
     for position in range(count - 1, -1, -1):
         for later in range(position + 1, count):
             force[position] -= triangle[later, position] * force[later]
@@ -164,7 +164,7 @@ def _line_search(
             if times[slot] < times[nearest]:
                 nearest = slot
         until = times[nearest] if count else horizon
-        gg, gc, cc = _dot(response, response), _dot(response, change), _dot(change, change)
+        gg, gc, cc = dot(response, response), dot(response, change), dot(change, change)
         # The slope has the sign of p + q·t + r·t².
         p, q, r = gc - gg * cross, cc - gg * square, cc * cross - gc * square
         if p + now * (q + now * r) <= 0:
@@ -191,7 +191,7 @@ def _pin(columns: Array, point: int, pins: NDArray[np.intp], basis: Array, trian
     for axis in range(len(row)):
         row[axis] = columns[axis, point]
     _remove_span(basis, count, row, triangle[count])
-    size = np.sqrt(_dot(row, row))
+    size = np.sqrt(dot(row, row))
     if size < 1e-7:
         return count
     # A second pass keeps the basis orthogonal when pins are close together; the last row is never a pin's.
@@ -205,23 +205,15 @@ def _pin(columns: Array, point: int, pins: NDArray[np.intp], basis: Array, trian
 @compiled
 def _remove_span(basis: Array, count: int, vector: Array, shares: Array) -> None:
     for position in range(count):
-        shares[position] = _dot(basis[position], vector)
+        shares[position] = dot(basis[position], vector)
         for axis in range(len(vector)):
             vector[axis] -= shares[position] * basis[position, axis]
 
 
 @compiled
-def _dot(left: Array, right: Array) -> float:
-    total = 0.0
-    for index in range(len(left)):
-        total += left[index] * right[index]
-    return total
-
-
-@compiled
 def _project(rows: Array, vector: Array, out: Array) -> None:
     for row in range(len(rows)):
-        out[row] = _dot(rows[row], vector)
+        out[row] = dot(rows[row], vector)
 
 
 @compiled
@@ -232,3 +224,6 @@ def _combine(rows: Array, shares: Array, out: Array) -> None:
         share = shares[row]
         for index in range(len(out)):
             out[index] += share * rows[row, index]
+
+
+follow_source(dot, _climb_all)

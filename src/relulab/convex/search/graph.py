@@ -16,10 +16,10 @@ from scipy.sparse.linalg import splu
 from scipy.spatial import KDTree
 
 from relulab.arrays import EPS, Array
-from relulab.convex.affine import FreeColumns
 from relulab.convex.coordinates import Geometry
 from relulab.convex.reduction import Reduction
 from relulab.convex.search.spectral import spectral_bound
+from relulab.kernels.free_columns import FreeColumns
 
 NAME = "graph bound"
 _MAX_EDGES, _MAX_UNKNOWNS = 30_000, 150_000
@@ -89,7 +89,10 @@ class _Flows:
         self.difference = _difference(self.edges, n)
         self.divergence = self.difference.T.tocsr()
         self.steps = self.difference @ inputs
-        self.free_steps = self.difference @ FreeColumns(reduction.problem.X, skip=reduction.problem.skip).basis[:, 1:]
+        self.free_steps = (
+            self.difference
+            @ FreeColumns(reduction.problem.X, "affine" if reduction.problem.skip else "constant").basis[:, 1:]
+        )
         lengths = np.linalg.norm(self.steps, axis=1)
         self.units = 1 / (lengths + 0.1 * lengths.mean())
         self.work = 3e6 + count * (tasks + 1) * 2500.0 + count * inputs.shape[1] * (300.0 + 10 * inputs.shape[1])

@@ -38,24 +38,13 @@ class CaseTrainSettings(Settings):
     gain: PositiveFloat | None = None
 
 
-class TrainSettings(Settings):
-    """The arguments of ``relulab.train``. ``seeds`` is a list, or a count k that stands for 0 to k − 1.
-
-    The cases and seeds are spread over ``jobs`` jobs.
-    """
+class EnsembleSettings(Settings):
+    """What every block that trains networks has."""
 
     width: Count = 64
     seeds: Seeds = 8
-    steps: Count = 20_000
-    lr: PositiveFloat = 1e-3
-    final_lr: NonNegativeFloat | None = None
-    gain: PositiveFloat = 1.0
-    optimizer: Literal["adam", "gd", "sgd", "momentum", "lbfgs"] = "adam"
-    momentum: float = Field(default=0.9, ge=0, lt=1)
-    batch_size: Count | None = None
     precision: Literal[32, 64] = 32
     device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
-    cases: dict[str, CaseTrainSettings] = Field(default_factory=dict)
     # Left out of a result's record, so that changing it reruns nothing.
     jobs: int = Field(default=1, gt=0, le=10_000, exclude=True)
 
@@ -67,6 +56,22 @@ class TrainSettings(Settings):
 
     def seed_list(self) -> list[int]:
         return list(range(self.seeds) if isinstance(self.seeds, int) else self.seeds)
+
+
+class TrainSettings(EnsembleSettings):
+    """The arguments of ``relulab.train``. ``seeds`` is a list, or a count k that stands for 0 to k − 1.
+
+    The cases and seeds are spread over ``jobs`` jobs.
+    """
+
+    steps: Count = 20_000
+    lr: PositiveFloat = 1e-3
+    final_lr: NonNegativeFloat | None = None
+    gain: PositiveFloat = 1.0
+    optimizer: Literal["adam", "gd", "sgd", "momentum", "lbfgs"] = "adam"
+    momentum: float = Field(default=0.9, ge=0, lt=1)
+    batch_size: Count | None = None
+    cases: dict[str, CaseTrainSettings] = Field(default_factory=dict)
 
     def for_case(self, name: str) -> "TrainSettings":
         """Return these settings with the overrides of the case ``name`` applied."""

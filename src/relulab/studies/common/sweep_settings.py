@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from relulab.studies.common.settings import Count, Seeds
+from relulab.studies.common.settings import Count, EnsembleSettings, Seeds
 from relulab.studies.contract import Settings
 
 
@@ -44,7 +44,7 @@ class OptimizerSettings(Settings):
         return self
 
 
-class SweepSettings(Settings):
+class SweepSettings(EnsembleSettings):
     """Every combination is trained on each case from all ``seeds``, and up to ``snapshots`` networks are kept per run.
 
     Without ``lams`` a case keeps its own decay. ``batch_sizes`` replaces the batch size of each optimiser that takes
@@ -55,13 +55,8 @@ class SweepSettings(Settings):
     gains: Annotated[tuple[PositiveFloat, ...], Distinct] = (1.0,)
     lams: Annotated[tuple[NonNegativeFloat, ...], Distinct] | None = None
     batch_sizes: Annotated[tuple[Count | None, ...], Distinct] | None = None
-    width: Count = 64
     seeds: Seeds = 2
     snapshots: int = Field(default=0, ge=0)
-    precision: Literal[32, 64] = 32
-    device: str = Field(default="cpu", pattern=r"^(cpu|cuda(:\d+)?)$")
-    # Left out of a result's record, so that changing it reruns nothing.
-    jobs: int = Field(default=1, gt=0, le=10_000, exclude=True)
 
     @model_validator(mode="after")
     def _check_names(self) -> Self:
@@ -69,15 +64,6 @@ class SweepSettings(Settings):
         if repeated := [title for title in titles if titles.count(title) > 1]:
             raise ValueError(f"optimizers lists {repeated[0]} twice; give each entry its own name")
         return self
-
-    def job_count(self) -> int:
-        return self.jobs
-
-    def uses_gpu(self) -> bool:
-        return self.device != "cpu"
-
-    def seed_list(self) -> list[int]:
-        return list(range(self.seeds) if isinstance(self.seeds, int) else self.seeds)
 
     def batch_sizes_of(self, entry: OptimizerSettings) -> tuple[int | None, ...]:
         return self.batch_sizes if self.batch_sizes and entry.takes_batches else (entry.batch_size,)

@@ -34,7 +34,7 @@ class Neurons:
     @classmethod
     def of(cls, table: SplitTable, network: Network) -> "Neurons":
         X = table.x_scaling.apply(table.X[~table.held_out])
-        columns = FreeColumns.on(X, "affine" if network.skip else "constant")(X)
+        columns = FreeColumns(X, "affine" if network.skip else "constant").basis
         outputs = np.maximum(X @ network.W.T + network.b, 0.0)
         effects = (outputs - columns @ (columns.T @ outputs)).std(axis=0)[:, None] * network.V
         order = np.argsort(-np.linalg.norm(effects, axis=1), kind="stable")
