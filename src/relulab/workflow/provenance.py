@@ -8,9 +8,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-from relulab.storage import read_json
+from relulab.storage import digest_file, read_json
 from relulab.workflow.config import Config, ConfiguredStudy
-from relulab.workflow.digests import digest_file, digest_folder, digest_value
+from relulab.workflow.digests import digest_folder, digest_value
 from relulab.workflow.layout import PROVENANCE, REPORT_PROVENANCE, step_folder
 from relulab.workflow.recipes import Recipe, report_recipe, step_recipe
 from relulab.workflow.sources import Sources

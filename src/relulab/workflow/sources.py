@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from importlib.util import resolve_name
 from pathlib import Path
 
-from relulab.workflow.digests import digest_file, digest_folder, digest_value
+from relulab.storage import digest_file
+from relulab.workflow.digests import digest_folder, digest_value
 
 # A module, and one name in it or None for all of it.
 Reference = tuple[str, str | None]
