@@ -101,3 +101,9 @@ studies:
       snapshots: 25
       jobs: 15
     verify: {effort: 1.0}
+
+  # The paper's CIFAR-10 is not distributed with relulab: set `source` to an npz file of it, and list `tasks`.
+  label_aware:
+    data: {training: 800, validation: 300, test: 600, draws: 20}
+    train: {width: 512, steps: 3000, lr: 1.0e-2, lams: [1.0e-2, 1.0e-3, 1.0e-4, 1.0e-5], jobs: 12}
+    kernel: {strides: [1, 1, 1, 2, 1, 2, 1]}                  # published

@@ -259,3 +259,28 @@ studies:
     verify:
       tol: 1.0e-6
       effort: 0.05              # of the usual budget of work, for each solve
+
+  # Tangent kernels that are told about the labels. See docs/studies/label_aware.md.
+  label_aware:
+    data:
+      source: "sklearn:digits"  # or an npz file with images X and classes y
+      tasks: null               # parity, below five and all ten digits; or such as {pets: [cat, dog]}
+      training: 200             # images in each draw
+      validation: 150           # on which every choice is made
+      test: 400                 # shared by all draws
+      draws: 4
+      seed: 0
+    train:
+      width: 64
+      steps: 300
+      lr: 2.0e-2
+      final_lr: 1.0e-4
+      lams: [1.0e-2, 1.0e-3, 1.0e-4]
+      jobs: 1
+    kernel:
+      bases: [two_layer, convolutional]
+      strides: [1, 1, 1, 2, 1, 2, 1]            # one for each convolutional layer
+      estimators: [kernel_regression, kernel_regression_alpha, least_squares, least_squares_pca]
+      ratios: [1.0e-3, 1.0e-2, 0.1, 1.0]        # γ is one of these times mean|K| / mean|Z|
+      ridges: [1.0e-3, 1.0e-2, 0.1, 1.0, 10.0]  # the control's nλ, over the Gram matrix's mean diagonal
+      max_pairs: 250000                         # beyond this, least squares takes a sample of the pairs

@@ -1,7 +1,7 @@
 """Local elasticity: how much more a step on one point moves the points of its own class than the others."""
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from relulab.arrays import Array, as_matrix
 from relulab.kernels.label_aware import as_classes
@@ -29,21 +29,36 @@ def local_elasticity(
     classes = as_classes(labels, len(points), "labels")
     others = points if test is None else as_matrix(test[0], "the test points")
     other_classes = classes if test is None else as_classes(test[1], len(others), "the test labels")
-    values = function(others, points) / np.outer(_root_diagonal(function, others), _root_diagonal(function, points))
+    diagonals = diagonal_of(function, others), diagonal_of(function, points)
     same = other_classes[:, None] == classes
-    counted = ~np.eye(len(points), dtype=bool) if test is None else np.ones_like(same)
-    if not (same & counted).any() or same.all():
+    return elasticity_of(function(others, points), *diagonals, same, skip_diagonal=test is None)
+
+
+def elasticity_of(
+    values: Array, row_diagonal: Array, column_diagonal: Array, same: NDArray[np.bool_], *, skip_diagonal: bool
+) -> float:
+    """Return the elasticity from a kernel's ``values`` (m, n), where ``same`` (m, n) marks the pairs within a class."""
+    for diagonal in (row_diagonal, column_diagonal):
+        if diagonal.min() <= 0:
+            raise ValueError(
+                f"the kernel of point {diagonal.argmin()} with itself is {diagonal.min():.3g}, so it cannot be made 1; "
+                "leave out points at the origin, or lower the weight of an indefinite part"
+            )
+    counted = same & ~np.eye(len(same), dtype=bool) if skip_diagonal else same
+    if not counted.any() or same.all():
         raise ValueError("elasticity needs pairs within a class and pairs across classes; give more points or classes")
-    within, across = values[same & counted].mean(), values[~same].mean()
+    scaled = values / np.outer(np.sqrt(row_diagonal), np.sqrt(column_diagonal))
+    within, across = scaled[counted].mean(), scaled[~same].mean()
+    # Dividing by a negative sum would turn a preference for the own class into its opposite.
+    if within + across <= 0:
+        raise ValueError(
+            f"the kernel's means within and across classes add up to {within + across:.3g}, so their ratio says "
+            "nothing; use a kernel that is positive on average, or lower the weight of an indefinite part"
+        )
     return float(within / (within + across))
 
 
-def _root_diagonal(kernel: Kernel, points: Array) -> Array:
+def diagonal_of(kernel: Kernel, points: Array) -> Array:
+    """Return the kernel of each of the ``points`` (n, d) with itself, without the n×n matrix."""
     blocks = (points[start : start + _DIAGONAL_BLOCK] for start in range(0, len(points), _DIAGONAL_BLOCK))
-    diagonal = np.concatenate([np.diag(kernel(block, block)) for block in blocks])
-    if diagonal.min() <= 0:
-        raise ValueError(
-            f"the kernel of point {diagonal.argmin()} with itself is {diagonal.min():.3g}, so it cannot be made 1; "
-            "leave out points at the origin, or lower the weight of an indefinite part"
-        )
-    return np.sqrt(diagonal)
+    return np.concatenate([np.diag(kernel(block, block)) for block in blocks])

@@ -1,0 +1,24 @@
+"""Does telling a tangent kernel about the labels bring it closer to a trained network?"""
+
+from relulab.studies.contract import Step, Study
+from relulab.studies.label_aware.settings import LabelAwareSettings
+
+STUDY = Study(
+    title="Label-aware tangent kernels",
+    summary=(
+        "Tangent kernels plus an estimate of whether two images share their label, beside the plain kernels, tuned "
+        "ridge and a trained two-layer network. Every choice is made on validation images."
+    ),
+    paper=(
+        'Chen, He and Su, "Label-Aware Neural Tangent Kernel: Toward Better Generalization and Local Elasticity", '
+        "NeurIPS 2020"
+    ),
+    settings=LabelAwareSettings,
+    steps={
+        "data": Step("relulab.studies.label_aware.data", settings=("data",)),
+        "train": Step("relulab.studies.label_aware.train", settings=("train",), reads=("data",)),
+        "kernel": Step("relulab.studies.label_aware.kernel", settings=("kernel",), reads=("data",)),
+        "claims": Step("relulab.studies.label_aware.claims", reads=("data", "train", "kernel")),
+        "figures": Step("relulab.studies.label_aware.figures", reads=("data", "train", "kernel")),
+    },
+)

@@ -1,0 +1,68 @@
+"""Fit each base kernel on every draw: plain, with tuned ridge, and with each estimator of label agreement."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from relulab.arrays import Array
+from relulab.kernels.convolutional import ConvolutionalTangentKernel
+from relulab.kernels.label_aware import LabelAwareKernel
+from relulab.kernels.precomputed import PrecomputedKernel
+from relulab.kernels.protocol import Kernel
+from relulab.kernels.ridge import fit_ridge
+from relulab.kernels.tangent import ntk
+from relulab.studies.contract import Job
+from relulab.studies.label_aware.protocol import Candidate, Draw, KernelValues, Record, all_draws
+from relulab.studies.label_aware.settings import KernelSettings
+from relulab.studies.label_aware.stored import load_tasks
+
+# The ridge of all models but the control. It only keeps the system solvable when an image repeats.
+_JITTER = 1e-8
+
+
+def run(job: Job, kernel: KernelSettings) -> None:
+    tasks = load_tasks(job.inputs["data"])
+    record = Record(job.out, tasks)
+    for number, index in all_draws(tasks):
+        task, models = tasks[number], {}
+        print(f"Fitting kernels on {task.name}, draw {index}", flush=True)
+        draw = Draw.of(task, index)
+        for name in dict.fromkeys(kernel.bases):
+            base = ntk if name == "two_layer" else ConvolutionalTangentKernel(task.images.shape[1:], kernel.strides)
+            fitted = _models(draw, PrecomputedKernel(base, draw.X), kernel, seed=index)
+            models |= {f"{name}.{variant}": chosen for variant, chosen in fitted.items()}
+        record.add(number, index, draw, models)
+    record.save()
+
+
+def _models(draw: Draw, base: Kernel, settings: KernelSettings, seed: int) -> dict[str, Candidate]:
+    plain, count = draw.tabulate(base), len(draw.training)
+    places, Y = np.arange(len(draw.X)), draw.targets(draw.training_labels)
+    unit = float(plain.diagonal[:count].mean()) / count
+
+    def fit(setting: float, values: KernelValues, ridge: float = _JITTER) -> Candidate:
+        def look_up(X: ArrayLike, Z: ArrayLike) -> Array:
+            return values.columns[np.ix_(np.ravel(X).astype(int), np.ravel(Z).astype(int))]
+
+        return Candidate(setting, fit_ridge(look_up, places[:count], Y, ridge * unit).predict(places), lambda: values)
+
+    aware = {}
+    for estimator in dict.fromkeys(settings.estimators):
+        kernel = LabelAwareKernel.fit(
+            base,
+            draw.training,
+            draw.training_labels,
+            estimator=estimator,
+            ratio=1,
+            max_pairs=settings.max_pairs,
+            seed=seed,
+        )
+        similarity = draw.tabulate(kernel.similarity)
+        aware[estimator] = draw.choose(
+            fit(ratio, plain.plus(ratio * kernel.gamma, similarity)) for ratio in settings.ratios
+        )
+    return {
+        "plain": fit(0.0, plain),
+        "ridge": draw.choose(fit(ridge, plain, ridge) for ridge in settings.ridges),
+        **aware,
+        "label_aware": draw.choose(aware.values()),
+    }

@@ -1,0 +1,128 @@
+"""What every model goes through on a draw: scaling, a choice on validation images, and its measurements."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from relulab.arrays import Array
+from relulab.kernels.elasticity import diagonal_of, elasticity_of
+from relulab.kernels.protocol import Kernel
+from relulab.storage import write_npz, write_text
+from relulab.studies.label_aware.stored import CHOICES_FILE, ELASTICITY_FILE, Indices, Task, predictions_file
+
+
+@dataclass(frozen=True, eq=False)
+class KernelValues:
+    """A kernel between all N images of a draw and its n training images, (N, n), and its diagonal (N,)."""
+
+    columns: Array
+    diagonal: Array
+
+    def plus(self, weight: float, other: "KernelValues") -> "KernelValues":
+        return KernelValues(self.columns + weight * other.columns, self.diagonal + weight * other.diagonal)
+
+
+@dataclass(frozen=True, eq=False)
+class Candidate:
+    """A fitted model: the value of its tuned ``setting``, its outputs (N, T) at all images, and its kernel."""
+
+    setting: float
+    outputs: Array
+    kernel: Callable[[], KernelValues]
+
+
+@dataclass(frozen=True, eq=False)
+class Draw:
+    """``X`` holds the training, validation and test images in that order. It knows no test image's label."""
+
+    X: Array
+    training_labels: Indices
+    validation_labels: Indices
+
+    @classmethod
+    def of(cls, task: Task, index: int) -> "Draw":
+        """Subtract the mean training image, and scale so that training images have a mean squared norm of 1."""
+        training, validation = task.training[index], task.validation[index]
+        images = task.images[np.concatenate([training, validation, task.test])]
+        X = images.reshape(len(images), -1).astype(np.float64)
+        X -= X[: len(training)].mean(axis=0)
+        X /= np.linalg.norm(X[: len(training)]) / np.sqrt(len(training))
+        return cls(X, task.labels[training], task.labels[validation])
+
+    @property
+    def training(self) -> Array:
+        return self.X[: len(self.training_labels)]
+
+    def targets(self, labels: Indices) -> Array:
+        """Return ±1 for each label seen in training. Two labels need one output, whose sign decides."""
+        known = np.unique(self.training_labels)
+        return np.where(labels[:, None] == (known[1:] if len(known) == 2 else known), 1.0, -1.0)
+
+    def decide(self, outputs: Array) -> Indices:
+        known = np.unique(self.training_labels)
+        return known[(outputs[:, 0] > 0).astype(int) if len(known) == 2 else outputs.argmax(axis=1)]
+
+    def tabulate(self, kernel: Kernel) -> KernelValues:
+        return KernelValues(kernel(self.X, self.training), diagonal_of(kernel, self.X))
+
+    def choose(self, candidates: Iterable[Candidate]) -> Candidate:
+        return min(candidates, key=self.validation_errors)
+
+    def validation_errors(self, candidate: Candidate) -> tuple[int, float]:
+        """Return the count of wrong validation images, and the squared error, which breaks ties."""
+        labels = self.validation_labels
+        outputs = candidate.outputs[len(self.training_labels) :][: len(labels)]
+        return int(np.sum(self.decide(outputs) != labels)), float(np.sum((outputs - self.targets(labels)) ** 2))
+
+
+@dataclass
+class Record:
+    """Measures chosen models and stores the results. In these steps, only it reads test labels: for elasticity."""
+
+    folder: Path
+    tasks: list[Task]
+    _choices: list[dict[str, object]] = field(default_factory=list)
+    _elasticities: list[dict[str, object]] = field(default_factory=list)
+
+    def add(self, number: int, index: int, draw: Draw, models: dict[str, Candidate]) -> None:
+        task, predictions = self.tasks[number], {}
+        for model, chosen in models.items():
+            key, kernel = {"task": number, "draw": index, "model": model}, chosen.kernel()
+            predictions[model] = draw.decide(chosen.outputs[-len(task.test) :])
+            wrong, squared = draw.validation_errors(chosen)
+            self._choices.append(
+                {**key, "setting": chosen.setting, "validation_wrong": wrong, "validation_squared_error": squared}
+            )
+            self._elasticities += [
+                {**key, "labels_of": place, **_elasticities(kernel, other, index)}
+                for place, other in enumerate(self.tasks)
+                if other.has_images_of(task)
+            ]
+        write_npz(self.folder / predictions_file(number, index), predictions)
+
+    def save(self) -> None:
+        for name, rows in ((CHOICES_FILE, self._choices), (ELASTICITY_FILE, self._elasticities)):
+            if rows:
+                write_text(self.folder / name, pd.DataFrame(rows).to_csv(index=False, lineterminator="\n"))
+
+
+def all_draws(tasks: list[Task]) -> list[tuple[int, int]]:
+    return [(number, index) for number, task in enumerate(tasks) for index in range(len(task.training))]
+
+
+def _elasticities(kernel: KernelValues, task: Task, index: int) -> dict[str, float]:
+    labels, test = task.labels[task.training[index]], slice(-len(task.test), None)
+    found, count = {}, len(labels)
+    for pairs, rows, row_labels in (
+        ("train_train", slice(count), labels),
+        ("test_train", test, task.labels[task.test]),
+    ):
+        diagonals, same = (kernel.diagonal[rows], kernel.diagonal[:count]), row_labels[:, None] == labels
+        try:
+            found[pairs] = elasticity_of(kernel.columns[rows], *diagonals, same, skip_diagonal=pairs == "train_train")
+        except ValueError:  # an indefinite kernel need not have one
+            found[pairs] = np.nan
+    return found

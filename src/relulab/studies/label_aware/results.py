@@ -1,0 +1,96 @@
+"""Accuracies and elasticities, with their paired intervals."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from scipy.special import stdtrit
+
+from relulab.arrays import Array
+from relulab.storage import read_npz
+from relulab.studies.label_aware.stored import CHOICES_FILE, ELASTICITY_FILE, load_tasks, predictions_file
+
+BASES = {"two_layer": "two-layer", "convolutional": "convolutional"}
+VARIANTS = {
+    "plain": "plain kernel",
+    "ridge": "tuned ridge",
+    "kernel_regression": "Z: kernel regression",
+    "kernel_regression_alpha": "Z: kernel regression on α",
+    "least_squares": "Z: least squares",
+    "least_squares_pca": "Z: least squares with PCA",
+    "label_aware": "label-aware, best Z",
+    "network": "trained network",
+}
+PAIRS = {"train_train": "train–train", "test_train": "test–train"}
+_STEPS = ("kernel", "train")
+
+
+@dataclass(frozen=True)
+class Interval:
+    """A mean, and the half-width of its 95% interval."""
+
+    mean: float
+    reach: float
+
+    @classmethod
+    def of(cls, values: Array) -> "Interval":
+        """Return the t interval for ``values`` (draws,), or (draws, test images) with both taken as random.
+
+        The variances of the mean over draws and over images add, with Welch and Satterthwaite's degrees of freedom.
+        That counts their interaction twice, so the interval errs on the wide side.
+        """
+        margins = [values] if values.ndim == 1 else [values.mean(axis=1), values.mean(axis=0)]
+        variances = np.array([margin.var(ddof=1) / len(margin) for margin in margins])
+        if variances.sum() == 0:
+            return cls(float(values.mean()), 0.0)
+        freedom = variances.sum() ** 2 / np.sum(variances**2 / [len(margin) - 1 for margin in margins])
+        return cls(float(values.mean()), float(stdtrit(freedom, 0.975) * np.sqrt(variances.sum())))
+
+
+@dataclass(frozen=True, eq=False)
+class Results:
+    """``correct`` holds, for each task and model, 100 or 0 at each (draw, test image)."""
+
+    names: list[str]
+    correct: list[dict[str, Array]]
+    choices: pd.DataFrame
+    elasticities: pd.DataFrame
+
+    @classmethod
+    def load(cls, inputs: Mapping[str, Path]) -> "Results":
+        tasks, correct = load_tasks(inputs["data"]), []
+        for number, task in enumerate(tasks):
+            files = [predictions_file(number, index) for index in range(len(task.training))]
+            draws = [read_npz(inputs["kernel"] / file) | read_npz(inputs["train"] / file) for file in files]
+            truth = task.labels[task.test]
+            correct.append({model: 100.0 * np.array([draw[model] == truth for draw in draws]) for model in draws[0]})
+        choices, elasticities = (
+            pd.concat([pd.read_csv(inputs[step] / file) for step in _STEPS]) for file in (CHOICES_FILE, ELASTICITY_FILE)
+        )
+        return cls([task.name for task in tasks], correct, choices, elasticities)
+
+    @property
+    def bases(self) -> list[str]:
+        return [base for base in BASES if f"{base}.plain" in self.correct[0]]
+
+    def models(self, base: str) -> dict[str, str]:
+        """Return the stored names of one base kernel's models and of the network, by variant."""
+        names = {variant: variant if variant == "network" else f"{base}.{variant}" for variant in VARIANTS}
+        return {variant: name for variant, name in names.items() if name in self.correct[0]}
+
+    def lead(self, task: int, model: str, rival: str) -> Interval:
+        """Return the difference in test accuracy, in percentage points."""
+        return Interval.of(self.correct[task][model] - self.correct[task][rival])
+
+    def elasticity(self, task: int, model: str, pairs: str, labels_of: int | None = None) -> Array:
+        """Return (draws,) for a model fitted on ``task``, under its own labels or another task's. NaN is undefined."""
+        frame = self.elasticities
+        rows = (frame["task"] == task) & (frame["labels_of"] == (task if labels_of is None else labels_of))
+        return frame[rows & (frame["model"] == model)].sort_values("draw")[pairs].to_numpy(np.float64)
+
+    def same_images(self) -> list[tuple[int, int]]:
+        """List the ordered pairs of different tasks that label the same images."""
+        pairs = zip(self.elasticities["task"], self.elasticities["labels_of"], strict=True)
+        return sorted({(task, other) for task, other in pairs if task != other})
