@@ -1,16 +1,18 @@
-"""The base of a config block that names the user's data."""
+"""The bases of the config blocks that name the user's data."""
 
 from pathlib import Path
 from typing import Self
 
 from pydantic import Field, model_validator
 
+from relulab.data.bundled import is_bundled
+from relulab.data.options import ReadOptions
 from relulab.data.source import check_source, is_url, locate
 from relulab.studies.contract import Settings
 
 
 class SourceSettings(Settings):
-    """``source`` is a file, a folder or a URL. ``sha256`` is required of a URL, and pins a local file."""
+    """``source`` is a file, a folder, a URL or a bundled set. ``sha256`` is required of a URL, and pins a file."""
 
     source: str = Field(min_length=1)
     sha256: str | None = None
@@ -22,8 +24,20 @@ class SourceSettings(Settings):
 
     def input_files(self) -> list[Path]:
         # The checksum stands for a URL's content, so current results need neither the server nor the download.
-        return [] if is_url(self.source) else [Path(self.source)]
+        return [] if is_url(self.source) or is_bundled(self.source) else [Path(self.source)]
 
     def locate(self) -> Path:
         """Return the local file or folder, downloading it first if needed. Call it from a step."""
         return locate(self.source, self.sha256)
+
+
+class ReadSettings(ReadOptions, Settings):
+    """How to read a table's file."""
+
+
+class TableSourceSettings(SourceSettings):
+    """The arguments of ``relulab.read_table``."""
+
+    targets: tuple[str, ...] | None = None
+    features: tuple[str, ...] | None = None
+    read: ReadSettings = ReadSettings()

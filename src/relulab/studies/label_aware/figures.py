@@ -40,7 +40,8 @@ def run(job: Job) -> None:
                 _draw(results, elasticity(pairs), 0.5, f"local elasticity on {words} pairs"),
                 f"Local elasticity on {words} pairs, with 95% intervals over draws; 0.5 is no preference for an "
                 "image's own label. The network stands for its tangent kernel after training. A mark is missing "
-                "where an indefinite kernel leaves the ratio undefined in some draw.",
+                "where an indefinite kernel leaves the ratio undefined in some draw. A Z that is negative on "
+                "average raises the ratio by that shift alone, even beyond 1.",
             )
         gallery.add_table("accuracy", _accuracies(results), "Mean test accuracy in percent.")
         gallery.add_table(

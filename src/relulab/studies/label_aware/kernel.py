@@ -23,7 +23,8 @@ def run(job: Job, kernel: KernelSettings) -> None:
     tasks = load_tasks(job.inputs["data"])
     record = Record(job.out, tasks)
     for number, index in all_draws(tasks):
-        task, models = tasks[number], {}
+        task = tasks[number]
+        models: dict[str, Candidate] = {}
         print(f"Fitting kernels on {task.name}, draw {index}", flush=True)
         draw = Draw.of(task, index)
         for name in dict.fromkeys(kernel.bases):
@@ -45,7 +46,7 @@ def _models(draw: Draw, base: Kernel, settings: KernelSettings, seed: int) -> di
 
         return Candidate(setting, fit_ridge(look_up, places[:count], Y, ridge * unit).predict(places), lambda: values)
 
-    aware = {}
+    aware: dict[str, Candidate] = {}
     for estimator in dict.fromkeys(settings.estimators):
         kernel = LabelAwareKernel.fit(
             base,

@@ -1,6 +1,5 @@
 """The config blocks of label_aware."""
 
-from pathlib import Path
 from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
@@ -27,9 +26,6 @@ class DataSettings(SourceSettings):
     test: int = Field(default=400, ge=2, le=5_000)
     draws: int = Field(default=4, ge=2, le=1_000)
     seed: Seed = 0
-
-    def input_files(self) -> list[Path]:
-        return [] if self.source.startswith("sklearn:") else super().input_files()
 
 
 class NetworkSettings(Settings):

@@ -1,13 +1,11 @@
 """Read and split the table, and pose the problem for all targets at the λ that is given or validated."""
 
 from dataclasses import replace
-from pathlib import Path
 
-from relulab.data.bundled import credit, is_bundled
 from relulab.data.scaling import Scaling, hold_out
-from relulab.data.table import read_table
 from relulab.problem import Problem
 from relulab.studies.common.cases import Case, save_cases
+from relulab.studies.common.reading import read_source
 from relulab.studies.contract import Job
 from relulab.studies.table.admission import check_table
 from relulab.studies.table.settings import DataSettings, TableProblemSettings, ValidationSettings
@@ -33,19 +31,17 @@ def run(job: Job, data: DataSettings, problem: TableProblemSettings, validation:
 
 
 def split_table(data: DataSettings, lam: float | None) -> SplitTable:
-    place = data.source if is_bundled(data.source) else data.locate()
-    table = read_table(place, data.targets, data.features, **data.read.keywords())
+    title, table = read_source(data)
     held_out = hold_out(len(table.X), data.test_fraction, data.seed)
     check_table(data.source, table, held_out, lam)
     return SplitTable(
-        source=credit(data.source) if is_bundled(data.source) else Path(place).name,
+        source=title,
         features=table.features,
         targets=table.targets,
         columns=table.columns,
         categories={name: list(levels) for name, levels in table.categories.items() if name in table.columns},
         date_format=data.read.date_format,
-        # Stored results hold no path of the machine that made them.
-        notes=[note.replace(str(place), Path(place).name) for note in table.notes],
+        notes=table.notes,
         X=table.X,
         Y=table.Y,
         held_out=held_out,

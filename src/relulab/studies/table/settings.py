@@ -1,10 +1,7 @@
 """The config blocks of a table study."""
 
-from pathlib import Path
-
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from relulab.data.options import ReadOptions
 from relulab.studies.common.settings import (
     Count,
     Seed,
@@ -13,26 +10,16 @@ from relulab.studies.common.settings import (
     TrainSettings,
     VerifySettings,
 )
-from relulab.studies.common.source import SourceSettings
+from relulab.studies.common.source import TableSourceSettings
 from relulab.studies.contract import Settings
 
 
-class ReadSettings(ReadOptions, Settings):
-    """How to read the file."""
-
-
-class DataSettings(SourceSettings):
-    """The arguments of ``relulab.read_table``, and the share of rows that ``seed`` holds out of every fit."""
+class DataSettings(TableSourceSettings):
+    """The table, and the share of rows that ``seed`` holds out of every fit."""
 
     source: str = Field(default="sklearn:linnerud", min_length=1)
-    targets: tuple[str, ...] | None = None
-    features: tuple[str, ...] | None = None
-    read: ReadSettings = ReadSettings()
     test_fraction: float = Field(default=0.25, ge=0, lt=1)
     seed: Seed = 0
-
-    def input_files(self) -> list[Path]:
-        return [] if self.source.startswith("sklearn:") else super().input_files()
 
 
 class TableProblemSettings(Settings):

@@ -1,17 +1,10 @@
 """The config blocks of tabular."""
 
-from pathlib import Path
-
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from relulab.data.options import ReadOptions
 from relulab.studies.common.settings import Count, Seed, Tolerance
-from relulab.studies.common.source import SourceSettings
+from relulab.studies.common.source import ReadSettings, SourceSettings
 from relulab.studies.contract import Settings
-
-
-class ReadSettings(ReadOptions, Settings):
-    """How to read each file."""
 
 
 class DataSettings(SourceSettings):
@@ -23,9 +16,6 @@ class DataSettings(SourceSettings):
     splits: int = Field(default=5, ge=2, le=1_000)
     test_fraction: float = Field(default=0.25, gt=0, lt=1)
     seed: Seed = 0
-
-    def input_files(self) -> list[Path]:
-        return [] if self.source.startswith("sklearn:") else super().input_files()
 
 
 class ValidationSettings(Settings):
