@@ -63,7 +63,7 @@ def test_a_shared_crease_is_found_and_reported_in_the_tables_units(analyze):
     }
     assert {"maps", "comparison", "sharing", "path"} <= set(exhibits(folder))
     table, fits = SplitTable.load(folder / "data"), fits_of(folder)
-    assert list(fits) == ["best", "trained", "separate", "learned", "tangent", "gated", "linear"]
+    assert list(fits) == ["best", "trained", "separate", "learned", "tangent", "fourier", "gated", "linear"]
     u, v = (table.axes()[0, :, None] - 1e6) / 50, table.axes()[1] / 1e-3
     assert np.abs(fits["best"].on_grid[..., 0] - 300 - 40 * abs(u + v)).mean() < 1
     path = LamPath.load(folder / "data")
@@ -138,6 +138,8 @@ def test_a_table_too_large_for_a_proof_or_a_dense_kernel_says_so(analyze, monkey
     answers = [entry["answer"] for entry in read_json(folder / "figures" / "gallery.json")["answers"]]
     assert answers[1].startswith("No") and "too large for the exact search" in answers[1]
     assert "approximated through 15 landmark rows" in answers[3]
+    caption = read_json(folder / "figures" / "gallery.json")["exhibits"][0]["caption"]
+    assert "label-aware kernel is left out because" in caption and "at most 3 features" in caption
     assert verdicts(folder)["optimum_is_proven"] == "inconclusive"
     assert {"slices", "predictions"} <= set(exhibits(folder))
 

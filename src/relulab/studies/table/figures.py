@@ -15,7 +15,7 @@ from relulab.studies.contract import Job
 from relulab.studies.table.answers import answers
 from relulab.studies.table.neurons import DRAWN, SERVED, Neurons, draw_sharing, neuron_table
 from relulab.studies.table.panels import draw_curves, draw_errors, draw_maps, draw_predictions, draw_slices
-from relulab.studies.table.stored import ALL_TARGETS, Fits, LamPath, SplitTable, load_fits
+from relulab.studies.table.stored import ALL_TARGETS, Fits, LamPath, SplitTable, load_fits, load_left_out
 from relulab.studies.table.tables import error_table, interval_table, model_table
 
 _TARGETS_PER_FIGURE = 5
@@ -45,7 +45,7 @@ def run(job: Job) -> None:
     with Gallery(job.out) as gallery:
         for question, answer in answers(table, fits, path, certificate, gaps).items():
             gallery.add_answer(question, answer)
-        _add_comparison(gallery, table, fits)
+        _add_comparison(gallery, table, fits, load_left_out(job.inputs["kernel"]))
         _add_functions(gallery, table, fits)
         _add_neurons(gallery, table, Neurons.of(table, load_optimum(verify, ALL_TARGETS)))
         if path and path.lams:
@@ -63,11 +63,12 @@ def run(job: Job) -> None:
         gallery.add("training", _draw_training(job.inputs["train"], gaps, certificate), caption)
 
 
-def _add_comparison(gallery: Gallery, table: SplitTable, fits: Fits) -> None:
+def _add_comparison(gallery: Gallery, table: SplitTable, fits: Fits, left_out: dict[str, str]) -> None:
     has_intervals = table.held_out.sum() > 1
     methods = " ".join(
         f"The {fit.label}: {fit.method}{f'; it {fit.caveat}' if fit.caveat else ''}." for fit in fits.values()
     )
+    methods += "".join(f" The {label} is left out because {reason}." for label, reason in left_out.items())
     if has_intervals:
         caption = "Mean squared error on the held-out rows as a share of a target's variance, with paired intervals."
         gallery.add_table("models", model_table(table, fits), f"{caption} {methods}")

@@ -18,10 +18,11 @@ from relulab.kernels.ridge import fit_ridge
 from relulab.kernels.sobolev import SobolevKernel
 from relulab.kernels.tangent import ntk
 from relulab.problem import Problem
+from relulab.studies.table.adaptive import fit_fourier, fit_label_aware
 from relulab.studies.table.settings import ValidationSettings
 from relulab.studies.table.sizes import GATES, budget_scale, gated_size
 from relulab.studies.table.solving import fit_network
-from relulab.studies.table.stored import Fitted
+from relulab.studies.table.stored import Fitted, LeftOut
 from relulab.studies.table.validation import Mask, choose_gated_lam, choose_network_lam, choose_ridge_lam, folds
 
 _DENSE_ROWS = 2_000
@@ -60,11 +61,14 @@ class Training:
 
 @dataclass(frozen=True)
 class Model:
-    """``fit`` returns None where the model does not apply. A kernel is also scored on how it explains the network."""
+    """``fit`` returns None where the model has no meaning, and ``LeftOut`` to have the report explain its absence.
+
+    A kernel is also scored on how it explains the network.
+    """
 
     name: str
     label: str
-    fit: Callable[[Training], Fitted | None]
+    fit: Callable[[Training], Fitted | LeftOut | None]
     is_kernel: bool = False
 
 
@@ -111,11 +115,20 @@ def _sobolev(training: Training) -> Fitted | None:
     )
 
 
-def _tangent(training: Training) -> Fitted:
-    def with_biases(X: ArrayLike, Z: ArrayLike) -> Array:
-        return ntk(np.insert(X, 0, 1.0, axis=1), np.insert(Z, 0, 1.0, axis=1))
+def _ntk_with_biases(X: ArrayLike, Z: ArrayLike) -> Array:
+    return ntk(np.insert(X, 0, 1.0, axis=1), np.insert(Z, 0, 1.0, axis=1))
 
-    return _fixed_kernel(with_biases, training, "the kernel of an infinitely wide network at its start")
+
+def _tangent(training: Training) -> Fitted:
+    return _fixed_kernel(_ntk_with_biases, training, "the kernel of an infinitely wide network at its start")
+
+
+def _label_aware(training: Training) -> Fitted | LeftOut:
+    return fit_label_aware(_ntk_with_biases, training.problem.X, training.problem.Y, training.free, training.validation)
+
+
+def _fourier(training: Training) -> Fitted | LeftOut:
+    return fit_fourier(training.problem.X, training.problem.Y, training.free, training.validation)
 
 
 def _gated(training: Training) -> Fitted:
@@ -151,6 +164,8 @@ MODELS = (
     Model("learned", "learned kernel", _learned, is_kernel=True),
     Model("sobolev", "Sobolev kernel", _sobolev, is_kernel=True),
     Model("tangent", "tangent kernel", _tangent, is_kernel=True),
+    Model("label_aware", "label-aware kernel", _label_aware, is_kernel=True),
+    Model("fourier", "adaptive Fourier kernel", _fourier, is_kernel=True),
     Model("gated", "gated network", _gated),
     Model("linear", "linear ridge", _linear),
 )

@@ -101,13 +101,20 @@ class LamPath:
 class Fitted:
     """A function from standardised points (n, d) to standardised targets (n, T), and how it was found.
 
-    ``lams`` has one λ, or one per target. A ``caveat`` goes on from the model's name, as in "is approximated".
+    ``lams`` has one λ, one per target, or none. A ``caveat`` goes on from the model's name, as in "is approximated".
     """
 
     predict: Callable[[Array], Array]
     method: str
     lams: list[float]
     caveat: str = ""
+
+
+@dataclass(frozen=True)
+class LeftOut:
+    """Why a model was not fitted, for the report; ``reason`` goes on from "because"."""
+
+    reason: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -139,6 +146,15 @@ def save_fits(folder: Path, fits: Fits) -> None:
     write_json(folder / "fits.json", about)
     arrays = {f"{name}_{key}": getattr(fit, key) for name, fit in fits.items() for key in ("at_rows", "on_grid")}
     write_npz(folder / "fits.npz", arrays)
+
+
+def save_left_out(folder: Path, reasons: Mapping[str, str]) -> None:
+    write_json(folder / "left_out.json", dict(reasons))
+
+
+def load_left_out(folder: Path) -> dict[str, str]:
+    """Return the reason for each label of a model that was left out."""
+    return dict(read_json(folder / "left_out.json"))
 
 
 def load_fits(*folders: Path) -> Fits:

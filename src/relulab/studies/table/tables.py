@@ -55,6 +55,8 @@ def _cells(name: str, estimate: Estimate | None) -> dict[str, float | None]:
     return dict(zip((name, "95% from", "95% to"), values, strict=True))
 
 
-def _lams(fit: Fit) -> str:
+def _lams(fit: Fit) -> str | None:
+    if not fit.lams:
+        return None
     low, high = min(fit.lams), max(fit.lams)
     return f"{low:g}" if low == high else f"{low:g} to {high:g}"

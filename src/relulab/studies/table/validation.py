@@ -21,7 +21,7 @@ from relulab.studies.table.stored import NETWORK_LAMS, LamPath
 
 Mask = NDArray[np.bool_]
 
-_RIDGE_LAMS = (100.0, 10.0, 1.0, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6, 1e-7)
+RIDGE_LAMS = (100.0, 10.0, 1.0, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4, 1e-5, 1e-6, 1e-7)
 # Taken when there are too few rows to leave any out.
 _FEWEST_ROWS, _UNVALIDATED_LAM = 4, 3e-2
 # Beyond this many rows one fold is large enough to judge by.
@@ -80,7 +80,7 @@ def choose_ridge_lam(kernel: Kernel, X: Array, Y: Array, free: Free, checks: lis
             [fit_ridge(kernel, X[~rows], Y[~rows], lam, free=free).predict(X[rows]) - Y[rows] for rows in checks]
         )
 
-    return _RIDGE_LAMS[walk_down(_RIDGE_LAMS, error_at)[1]] if checks else _UNVALIDATED_LAM
+    return RIDGE_LAMS[walk_down(RIDGE_LAMS, error_at)[1]] if checks else _UNVALIDATED_LAM
 
 
 def choose_gated_lam(solve: Callable[..., GatedSolution], X: Array, Y: Array, checks: list[Mask]) -> float:
