@@ -107,3 +107,23 @@ studies:
     data: {training: 800, validation: 300, test: 600, draws: 20}
     train: {width: 512, steps: 3000, lr: 1.0e-2, lams: [1.0e-2, 1.0e-3, 1.0e-4, 1.0e-5], jobs: 12}
     kernel: {strides: [1, 1, 1, 2, 1, 2, 1]}                  # published
+
+  # None of these sizes is published.
+  tangent_drift:
+    data: {draws: 32}
+    train: {widths: [64, 256, 1024, 4096, 16384]}
+    kernel: {sizes: [10, 40, 160, 640], width: 8192}
+
+  # Published: the five models, and a few thousand samples.
+  sequence_model:
+    data: {depths: [0, 1, 2, 3, 4]}
+    simulation: {coordinates: 20000, draws: 100}
+  sequence_model_few_samples:
+    kind: sequence_model
+    rates: {sizes: [1000, 2000, 3000, 4000]}
+
+  # The paper's two tables are not distributed with relulab: set `data.source` and `data.targets` to one.
+  fourier_regression:
+    spectrum: {max_frequency: 2, shuffles: 99}                # published: the frequencies
+    wave: {sizes: [160, 200, 240, 280, 320, 360, 400], draws: 64}   # published: the wave and the range of n
+    kernel: {depths: [1, 2]}

@@ -284,3 +284,62 @@ studies:
       ratios: [1.0e-3, 1.0e-2, 0.1, 1.0]        # γ is one of these times mean|K| / mean|Z|
       ridges: [1.0e-3, 1.0e-2, 0.1, 1.0, 10.0]  # the control's nλ, over the Gram matrix's mean diagonal
       max_pairs: 250000                         # beyond this, least squares takes a sample of the pairs
+
+  # How training moves the tangent kernel, and what predicts the move. See docs/studies/tangent_drift.md.
+  tangent_drift:
+    data:
+      inputs: 20            # the dimension of the unit vectors
+      test_points: 40
+      draws: 8              # of the points and the first weights
+      seed: 0
+    train:
+      points: 10
+      widths: [64, 256, 1024, 4096]
+      tol: 1.0e-7           # the flow ends when its residual is this share of the labels' norm
+    kernel:                 # the hierarchy's correction beside the Z of label_aware
+      sizes: [10, 40, 160]
+      width: 2048
+
+  # Flows that learn a kernel's eigenvalues, one coordinate at a time. See docs/studies/sequence_model.md.
+  sequence_model:
+    data:
+      models:               # the first also gets the baselines and the simulation
+        - {p: 1.0, q: 2, gamma: 1.5}
+        - {p: 1.0, q: 2, gamma: 3.0}
+        - {p: 1.0, q: 1, gamma: 2.0}
+        - {p: 0.6, q: 2, gamma: 2.0}
+        - {p: 3.0, q: 2, gamma: 2.0}
+      depths: [0, 1, 2]
+    rates:
+      sizes: [1000, 3000, 10000, 30000, 100000, 300000, 1000000]
+      coordinates: 10000    # kept by the truncated model
+    simulation:
+      n: 4000
+      coordinates: 5000
+      draws: 12
+      held_back: 0.2        # the share of the samples that validation stops on
+      seed: 0
+
+  # The same flows in regression, and a table's spectrum. See docs/studies/fourier_regression.md.
+  # The diabetes data is from B. Efron, T. Hastie, I. Johnstone and R. Tibshirani (2004), as bundled with scikit-learn.
+  fourier_regression:
+    data:
+      source: sklearn:diabetes    # or a table, with `targets`, `features` and `read` as for kind: table
+    spectrum:
+      max_frequency: 2
+      most_features: 8      # a wider table keeps those most correlated with the target
+      scaling: range        # or ranks, which makes each feature uniform
+      k: 100                # terms whose shares of the energy are compared
+      shuffles: 9           # copies of the target in random order, as a control
+      seed: 0
+    wave:                   # sin(π · frequency · x₁) on the square
+      frequency: 7.5
+      noise: 0.1
+      sizes: [160, 200, 250, 320, 400]
+      draws: 8
+      seed: 0
+    kernel:
+      max_frequency: 12
+      smoothness: 2.0       # eigenvalues start at (1 + |m|²)^(−smoothness)
+      depths: [1]           # beside the plain flow and D = 0
+      held_back: 0.2        # the share of the rows that validation stops on

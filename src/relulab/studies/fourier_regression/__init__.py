@@ -1,0 +1,20 @@
+"""Regression on Fourier features with fixed and with learned eigenvalues, and the spectrum of a real table."""
+
+from relulab.studies.contract import Step, Study
+from relulab.studies.fourier_regression.settings import FourierRegressionSettings
+
+STUDY = Study(
+    title="Learned eigenvalues in Fourier regression",
+    summary=(
+        "A fast wave in one of two inputs is fitted by gradient flow on Fourier features, with the kernel's "
+        "eigenvalues fixed or learned. A real table's spectrum shows how far its target is out of the kernel's order."
+    ),
+    paper='Li and Lin, "Improving Adaptivity via Over-Parameterization in Sequence Models", NeurIPS 2024',
+    settings=FourierRegressionSettings,
+    steps={
+        "data": Step("relulab.studies.fourier_regression.data", settings=("data", "spectrum")),
+        "kernel": Step("relulab.studies.fourier_regression.kernel", settings=("wave", "kernel")),
+        "claims": Step("relulab.studies.fourier_regression.claims", ("wave", "kernel"), ("data", "kernel")),
+        "figures": Step("relulab.studies.fourier_regression.figures", ("wave",), ("data", "kernel")),
+    },
+)

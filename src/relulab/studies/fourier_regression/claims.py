@@ -1,0 +1,122 @@
+"""The claims of fourier_regression. Errors are means over the draws, at the best time unless a rule is named."""
+
+import pandas as pd
+from scipy.stats import ttest_rel
+
+from relulab.studies.common.findings import Claim, save_claims
+from relulab.studies.common.flow_names import BEST, PLAIN, TWO_FACTORS, VALIDATED
+from relulab.studies.contract import Job
+from relulab.studies.fourier_regression.settings import KernelSettings, WaveSettings
+from relulab.studies.fourier_regression.slopes import PUBLISHED, REFERENCE, slopes
+from relulab.studies.fourier_regression.stored import Example, Spectra, load_errors
+
+_SPIKES = "sparse spikes on the Concrete and California Housing tables"
+
+
+def run(job: Job, wave: WaveSettings, kernel: KernelSettings) -> None:
+    errors = load_errors(job.inputs["kernel"])
+    means = errors.groupby(["method", "rule", "n"])["error"].mean()
+    is_published = (wave.frequency, min(wave.sizes), max(wave.sizes)) == (7.5, 160, 400)
+    is_reference = is_published and (wave.noise, kernel.smoothness, kernel.max_frequency) == (0.1, 2, 12)
+    claims = [
+        *_lower_errors(means),
+        *_rates(errors, is_published),
+        _reference(means, is_reference),
+        _finds_the_input(Example.load(job.inputs["kernel"])),
+        *spectrum_claims(Spectra.load(job.inputs["data"])),
+    ]
+    save_claims(job.out, claims)
+
+
+def _lower_errors(means: pd.Series) -> list[Claim]:
+    best, validated = (means[TWO_FACTORS, rule] / means[PLAIN, BEST] for rule in (BEST, VALIDATED))
+    return [
+        Claim(
+            "learning_lowers_error",
+            "Learned eigenvalues fit the wave far better than fixed ones.",
+            "At every n the error at D = 0 is under half of the plain flow's.",
+            {"least ratio": best.min(), "greatest ratio": best.max()},
+            best.max() < 0.5,
+            published="a lower error from n = 160 to 400",
+        ),
+        Claim(
+            "validation_keeps_the_lead",
+            "That lead needs no knowledge of the target to stop.",
+            "At every n, D = 0 stopped on held-back rows has a lower error than the plain flow at its best time.",
+            {"least ratio": validated.min(), "greatest ratio": validated.max()},
+            validated.max() < 1,
+        ),
+    ]
+
+
+def _rates(errors: pd.DataFrame, is_published: bool) -> list[Claim]:
+    found = {method: slopes(errors, method, BEST) for method in PUBLISHED}
+    low, high = ttest_rel(found[TWO_FACTORS], found[PLAIN]).confidence_interval()
+    measured = {f"slope, {method}": values.mean() for method, values in found.items()}
+    published = "slopes 0.31 with fixed and 0.65 with learned eigenvalues"
+    gap = PUBLISHED[TWO_FACTORS] - PUBLISHED[PLAIN]
+    return [
+        Claim(
+            "learning_steepens_slope",
+            "With learned eigenvalues the error also falls faster in n.",
+            "The paired 95% interval for the difference in slope lies above zero. The claim fails if the interval "
+            f"holds or lies below zero and also ends short of the published difference, {gap:.2f}.",
+            {"difference, from": low, "difference, to": high},
+            True if low > 0 else False if high < gap else None,
+            published=published,
+        ),
+        Claim(
+            "published_slopes",
+            "The slopes are the published ones.",
+            "Each is within 0.15 of it; another wave or range of n cannot decide.",
+            measured,
+            all(abs(found[name].mean() - slope) <= 0.15 for name, slope in PUBLISHED.items()) if is_published else None,
+            published=published,
+        ),
+    ]
+
+
+def _reference(means: pd.Series, is_reference: bool) -> Claim:
+    found = {(method, n): means[method, BEST, n] for method, n in REFERENCE if (method, BEST, n) in means}
+    return Claim(
+        "reference_errors",
+        "The errors match a separate computation: 0.50 and 0.20 for the plain flow at n = 160 and 400, and 0.053 and "
+        "0.021 at D = 0.",
+        "Each is met within 25%; other settings cannot decide.",
+        {f"{method}, n = {n}": error for (method, n), error in found.items()},
+        all(abs(found[key] / error - 1) <= 0.25 for key, error in REFERENCE.items()) if is_reference else None,
+    )
+
+
+def _finds_the_input(example: Example) -> Claim:
+    growth = example.eigenvalues[1] - example.eigenvalues[0]
+    share = growth[example.frequencies[:, 1] == 0].sum() / growth.sum()
+    return Claim(
+        "eigenvalues_find_the_input",
+        "The learned kernel singles out the one input that matters.",
+        "In the first draw at the largest n, 90% or more of the eigenvalues' growth is on frequencies with m₂ = 0.",
+        {"share of the growth": share},
+        share >= 0.9,
+    )
+
+
+def spectrum_claims(spectra: Spectra) -> list[Claim]:
+    least = min(spectra.targets, key=lambda target: target.misalignment)
+    flattest = min(spectra.targets, key=lambda target: target.shares[0] / target.largest_by_chance)
+    return [
+        Claim(
+            "table_is_misaligned",
+            "The table's spectrum is out of the kernel's order.",
+            "For every target, the k largest coefficients hold at least twice the energy of the k first.",
+            {"k": least.k, "least ratio": least.misalignment, "the same when shuffled": least.shuffled_misalignment},
+            least.misalignment >= 2,
+            published=_SPIKES,
+        ),
+        Claim(
+            "spikes_exceed_chance",
+            "Its spikes stand out more than those that the same points give to any target.",
+            "For every target, the k largest coefficients hold a greater share than in each of its shuffled copies.",
+            {"share": flattest.shares[0], "greatest share when shuffled": flattest.largest_by_chance},
+            flattest.shares[0] > flattest.largest_by_chance,
+        ),
+    ]

@@ -1,0 +1,20 @@
+"""Gradient flow with fixed and with learned eigenvalues, on a signal that is out of the kernel's order."""
+
+from relulab.studies.contract import Step, Study
+from relulab.studies.sequence_model.settings import SequenceModelSettings
+
+STUDY = Study(
+    title="Learned eigenvalues in the sequence model",
+    summary=(
+        "A signal sits on coordinates that the kernel ranks low. Plain gradient flow pays for that in its rate; a flow "
+        "that writes each coefficient as a product learns the eigenvalues. Risks are expectations over all coordinates."
+    ),
+    paper='Li and Lin, "Improving Adaptivity via Over-Parameterization in Sequence Models", NeurIPS 2024',
+    settings=SequenceModelSettings,
+    steps={
+        "data": Step("relulab.studies.sequence_model.data", settings=("data", "rates")),
+        "kernel": Step("relulab.studies.sequence_model.kernel", settings=("data", "simulation")),
+        "claims": Step("relulab.studies.sequence_model.claims", reads=("data", "kernel")),
+        "figures": Step("relulab.studies.sequence_model.figures", reads=("data", "kernel")),
+    },
+)

@@ -1,0 +1,165 @@
+"""The claims of sequence_model. A slope is the s in risk ∝ n^(−s), at the best time unless a rule is named."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from relulab.studies.common.findings import Claim, save_claims
+from relulab.studies.common.flow_names import BEST, FIXED, PLAIN, TWO_FACTORS, VALIDATED
+from relulab.studies.contract import Job
+from relulab.studies.sequence_model import stored
+from relulab.studies.sequence_model.slopes import slope_table
+from relulab.studies.sequence_model.stored import MODEL, TRUNCATED
+
+
+def run(job: Job) -> None:
+    risks, kernel = stored.load_risks(job.inputs["data"]), job.inputs["kernel"]
+    simulated = [stopping_claim(stored.load_stopping(kernel)), eigenvalue_claim(stored.LearnedScales.load(kernel))]
+    save_claims(job.out, [*rate_claims(risks), *simulated])
+
+
+def rate_claims(risks: pd.DataFrame) -> list[Claim]:
+    slopes = slope_table(risks)
+    claims = [*_theory(slopes), _depth(risks), *_baselines(slopes), *_known_values(slopes)]
+    if risks.loc[risks["variant"] == BEST, "at_edge"].any():
+        note = " Left open, because a best time lay at an end of the times tried."
+        return [replace(claim, holds=None, criterion=claim.criterion + note) for claim in claims]
+    return claims
+
+
+def _all(passed: pd.Series) -> bool | None:
+    return bool(passed.all()) if len(passed) else None
+
+
+def _extremes(name: str, values: pd.Series) -> dict[str, float]:
+    return {f"least {name}": float(values.min()), f"greatest {name}": float(values.max())} if len(values) else {}
+
+
+def _theory(slopes: pd.DataFrame) -> list[Claim]:
+    plain, learned = (slopes[slopes["method"] == name].reset_index() for name in (PLAIN, TWO_FACTORS))
+    p, q = plain["p"], plain["q"]
+    plain_miss, shortfall = plain[BEST] - p / (p + q), p / (p + 1) - learned[BEST]
+    gain, fixed_gain = ((learned[variant] - plain[BEST])[q > 1] for variant in (BEST, FIXED))
+    return [
+        Claim(
+            "plain_rate",
+            "With fixed eigenvalues the rate suffers when the signal is out of their order.",
+            "In every model the plain flow's slope is within 0.015 of p/(p + q).",
+            _extremes("difference", plain_miss),
+            _all(plain_miss.abs() <= 0.015),
+            published="risk n^(−p/(p + q))",
+        ),
+        Claim(
+            "learned_rate",
+            "Learning the eigenvalues restores nearly the rate of a well-ordered kernel.",
+            "At D = 0 every slope is within 0.1 of p/(p + 1), and where q > 1 it beats the plain flow's by over 0.05.",
+            _extremes("shortfall", shortfall) | _extremes("gain", gain),
+            _all(pd.concat([shortfall.abs() <= 0.1, gain > 0.05])),
+            published="risk n^(−p/(p + 1)) up to logarithms",
+        ),
+        Claim(
+            "fixed_rule",
+            "The better rate needs no knowledge of the signal to stop.",
+            "Where q > 1, D = 0 stopped at t = √n has a slope over 0.05 above the plain flow's at its best time.",
+            _extremes("gain", fixed_gain),
+            _all(fixed_gain > 0.05),
+            published="stop at a time of order n^((D + 1)/(D + 2))",
+        ),
+    ]
+
+
+def _depth(risks: pd.DataFrame) -> Claim:
+    last = risks[(risks["n"] == risks["n"].max()) & (risks["variant"] == BEST) & risks["method"].str.startswith("D =")]
+    by_depth = last.pivot(index=MODEL, columns="method", values="risk")
+    ratios = by_depth.iloc[:, -1] / by_depth[TWO_FACTORS] if by_depth.shape[1] > 1 else pd.Series(dtype=float)
+    return Claim(
+        "depth_helps",
+        "More factors lower the risk.",
+        "At the largest n, the deepest flow has a lower risk than D = 0 in every model.",
+        _extremes("ratio to D = 0", ratios),
+        _all(ratios < 1),
+    )
+
+
+def _baselines(slopes: pd.DataFrame) -> list[Claim]:
+    first = slopes[(slopes[MODEL] == slopes[MODEL].iloc[0]).all(axis=1)]
+    slope, misaligned = dict(zip(first["method"], first[BEST], strict=True)), first["q"].iloc[0] > 1
+    linear = stored.SGD, stored.SHARPNESS_AWARE
+    return [
+        Claim(
+            "optimisers_do_not_adapt",
+            "SGD and sharpness-aware steps on fixed eigenvalues do not bring the better rate.",
+            "In the first model, if q > 1, neither slope is over 0.05 above the plain flow's.",
+            {name: slope[name] for name in (PLAIN, *linear)},
+            max(slope[name] for name in linear) <= slope[PLAIN] + 0.05 if misaligned else None,
+        ),
+        Claim(
+            "thresholding_adapts",
+            "Soft thresholding also gets the better rate, without learning eigenvalues.",
+            "In the first model, if q > 1, its slope is over 0.05 above the plain flow's.",
+            {name: slope[name] for name in (stored.SOFT_THRESHOLD, TWO_FACTORS)},
+            slope[stored.SOFT_THRESHOLD] > slope[PLAIN] + 0.05 if misaligned else None,
+        ),
+    ]
+
+
+def _known_values(slopes: pd.DataFrame) -> list[Claim]:
+    claims = []
+    for name, statement, variant, column, tolerance in (
+        ("published_slopes", "The published slopes are those of the whole model.", BEST, "published", 0.03),
+        (
+            "published_slopes_truncated",
+            "The published slopes are those of a model that is cut off, with the signal beyond dropped.",
+            TRUNCATED,
+            "published",
+            0.03,
+        ),
+        ("reference_slopes", "The slopes match a separate computation.", BEST, "reference", 0.015),
+    ):
+        misses = (slopes[variant] - slopes[column]).dropna()
+        met = misses.abs() <= tolerance
+        claims.append(
+            Claim(
+                name,
+                statement,
+                f"Every slope that has a {column} value is within {tolerance} of it.",
+                {"compared": len(met), "met": int(met.sum())} | _extremes("difference", misses),
+                _all(met),
+                published="0.374 and 0.533 at p = 1, q = 2, γ = 1.5, and five more" if column == "published" else None,
+            )
+        )
+    return claims
+
+
+def stopping_claim(stopping: pd.DataFrame) -> Claim:
+    errors = stopping.groupby(["method", "rule"])["error"].mean()
+    best, validated, plain = errors[TWO_FACTORS, BEST], errors[TWO_FACTORS, VALIDATED], errors[PLAIN, BEST]
+    return Claim(
+        "validated_stopping",
+        "Held-back samples find a good time to stop.",
+        "At D = 0 the mean error with validation is at most 1.5 times that at the best time.",
+        {"best": best, "validated": validated, "fixed rule": errors[TWO_FACTORS, FIXED], "plain flow, best": plain},
+        validated <= 1.5 * best,
+    )
+
+
+def eigenvalue_claim(learned: stored.LearnedScales) -> Claim:
+    strong, noise = learned.signal * np.sqrt(learned.n) >= 10, learned.signal == 0
+    start, fixed, best = learned.scales.transpose(1, 0, 2)
+    powers = ((learned.depths + 1) / (learned.depths + 2))[:, None]
+    measured, holds = {}, None
+    if strong.any() and noise.any():
+        ratios = pd.Series((fixed[:, strong] / learned.signal[strong] ** powers).ravel())
+        growth, later = (float(np.median((scales / start)[:, noise], axis=1).max()) for scales in (fixed, best))
+        measured = _extremes("ratio", ratios) | {"growth on noise": growth, "growth on noise by the best time": later}
+        holds = bool(ratios.between(1 / 3, 3).all() and growth < 2)
+    return Claim(
+        "eigenvalues_follow_the_signal",
+        "The learned a bᴰ rises to the size of a strong signal, and stays near its start on noise.",
+        "At the fixed rule and every depth, it is within a factor 3 of |θ*|^((D + 1)/(D + 2)) wherever θ* is ten times "
+        "the noise or more, and its median growth where θ* = 0 is below 2.",
+        measured,
+        holds,
+        published="order |θ*|^((D + 1)/(D + 2)) on strong signals",
+    )

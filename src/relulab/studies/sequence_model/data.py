@@ -1,0 +1,56 @@
+"""The expected risk of every method at every n. Nothing here is sampled."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from relulab.arrays import Array
+from relulab.spectral.risk import PowerLawModel
+from relulab.storage import write_text
+from relulab.studies.common.flow_names import BEST, FIXED, flow_name
+from relulab.studies.contract import Job
+from relulab.studies.sequence_model import baselines, stored
+from relulab.studies.sequence_model.settings import DataSettings, RateSettings
+from relulab.studies.sequence_model.stopping import FIXED_RULE, candidate_times
+
+# The method, the variant, its risk, and whether the least risk lay at an end of the candidate times.
+_Result = tuple[str, str, float, bool]
+
+
+def run(job: Job, data: DataSettings, rates: RateSettings) -> None:
+    rows = []
+    for entry in data.models:
+        model = PowerLawModel(entry.p, entry.q, entry.gamma)
+        print(model, flush=True)
+        for n in sorted(rates.sizes):
+            results = list(_flows(model, n, data.depths, rates.coordinates))
+            if entry == data.models[0]:
+                results += _baselines(model, n)
+            rows += [(model.p, model.q, model.gamma, n, *result) for result in results]
+    risks = pd.DataFrame(rows, columns=[*stored.MODEL, "n", "method", "variant", "risk", "at_edge"])
+    write_text(job.out / stored.RISKS_FILE, risks.to_csv(index=False, lineterminator="\n"))
+
+
+def _flows(model: PowerLawModel, n: int, depths: tuple[int, ...], coordinates: int) -> Iterator[_Result]:
+    for depth in (None, *depths):
+        name, times = flow_name(depth), candidate_times(model, n, depth)
+        risks = model.risk(n, times, depth)
+        yield name, BEST, *_least(risks)
+        if depth is not None:
+            yield name, FIXED, risks[FIXED_RULE], False
+        if depth in (None, 0):
+            yield name, stored.TRUNCATED, *_least(model.risk(n, times, depth, coordinates=coordinates))
+
+
+def _least(risks: Array) -> tuple[float, bool]:
+    return float(risks.min()), int(risks.argmin()) in (0, len(risks) - 1)
+
+
+def _baselines(model: PowerLawModel, n: int) -> list[_Result]:
+    risks = {
+        stored.SGD: baselines.sgd_risks(model, n, np.geomspace(1e-3, 0.99, 16)),
+        stored.SHARPNESS_AWARE: baselines.sharpness_aware_risks(model, n, candidate_times(model, n, None)),
+        stored.SOFT_THRESHOLD: baselines.soft_threshold_risks(model, n, np.linspace(0, 6, 61)),
+    }
+    return [(name, BEST, float(values.min()), False) for name, values in risks.items()]

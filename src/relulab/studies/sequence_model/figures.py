@@ -1,0 +1,124 @@
+"""The figures and tables of sequence_model."""
+
+import math
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from relulab.figures.gallery import Gallery
+from relulab.figures.theme import BLUE, GREY, INK, MARKERS, PALETTE, VERMILION, new_figure, series_style
+from relulab.studies.common.flow_names import BEST, FIXED, PLAIN, TWO_FACTORS, VALIDATED
+from relulab.studies.contract import Job
+from relulab.studies.sequence_model import stored
+from relulab.studies.sequence_model.slopes import slope_table
+from relulab.studies.sequence_model.stored import MODEL, TRUNCATED
+
+_BASELINES = (stored.SGD, stored.SHARPNESS_AWARE, stored.SOFT_THRESHOLD)
+_SHOWN_COORDINATES = 1000
+
+
+def run(job: Job) -> None:
+    risks, stopping = stored.load_risks(job.inputs["data"]), stored.load_stopping(job.inputs["kernel"])
+    learned = stored.LearnedScales.load(job.inputs["kernel"])
+    first = risks[(risks[MODEL] == risks[MODEL].iloc[0]).all(axis=1)]
+    setting = f"{_model_title(first)} and n = {int(learned.n):,}"
+    with Gallery(job.out) as gallery:
+        gallery.add(
+            "risks",
+            _draw_risks(risks),
+            "Expected squared error at the best stopping time, over all coordinates. Thin grey lines are the plain "
+            "flow and D = 0 on a model that is cut off, with the signal beyond dropped.",
+        )
+        columns = {"gamma": "γ", BEST: "whole tail"}
+        gallery.add_table(
+            "slopes",
+            slope_table(risks)[[*MODEL, "method", BEST, "reference", TRUNCATED, "published", FIXED]]
+            .round(3)
+            .rename(columns=columns),
+            f"The s in risk ∝ n^(−s), fitted from n = {risks['n'].min():,} to {risks['n'].max():,}. The reference is a "
+            "separate computation for the whole tail. The published slopes come from a few thousand samples.",
+        )
+        gallery.add(
+            "eigenvalues",
+            _draw_scales(learned),
+            f"The learned a bᴰ of one draw at {setting}, at the start, at t = n^((D + 1)/(D + 2)) and at the best "
+            "time. Rings mark |θ*|^((D + 1)/(D + 2)), the size that the theory gives for a strong signal.",
+        )
+        gallery.add(
+            "alternatives",
+            _draw_alternatives(first, stopping),
+            f"Left: expected risk at {_model_title(first)}, with each baseline's constants at their best. Right: "
+            f"three ways to stop at n = {int(learned.n):,}; medians and ranges of {stopping['draw'].nunique()} draws.",
+        )
+        means = stopping.groupby(["method", "rule"], sort=False).agg(time=("time", "median"), error=("error", "mean"))
+        gallery.add_table("stopping", means.reset_index(), f"Median stopping time and mean squared error at {setting}.")
+
+
+def _model_title(risks: pd.DataFrame) -> str:
+    return "p = {:g}, q = {:g}, γ = {:g}".format(*risks[MODEL].iloc[0])
+
+
+def _draw_curve(ax: Axes, risks: pd.DataFrame, method: str, variant: str, **style: object) -> None:
+    curve = risks[(risks["method"] == method) & (risks["variant"] == variant)]
+    ax.loglog(curve["n"], curve["risk"], **style)
+
+
+def _draw_risks(risks: pd.DataFrame) -> Figure:
+    models = [group for _, group in risks.groupby(MODEL, sort=False)]
+    columns = min(3, len(models) + 1)
+    figure, axes = new_figure(math.ceil((len(models) + 1) / columns), columns, squeeze=False)
+    for ax, model in zip(axes.flat, models, strict=False):
+        for index, method in enumerate(name for name in model["method"].unique() if name not in _BASELINES):
+            _draw_curve(ax, model, method, BEST, label=method, markersize=3, **series_style(index, markers=True))
+        for method, label in ((PLAIN, "plain, truncated"), (TWO_FACTORS, "D = 0, truncated")):
+            dashes = series_style(int(method != PLAIN))["linestyle"]
+            _draw_curve(ax, model, method, TRUNCATED, label=label, color=GREY, linewidth=0.8, linestyle=dashes)
+        ax.set(title=_model_title(model), xlabel="samples $n$")
+        ax.tick_params(which="minor", labelleft=False, labelbottom=False)
+    for ax in axes[:, 0]:
+        ax.set_ylabel("risk")
+    for ax in axes.flat[len(models) :]:
+        ax.set_axis_off()
+    axes.flat[len(models)].legend(*axes[0, 0].get_legend_handles_labels(), loc="center")
+    return figure
+
+
+def _draw_scales(learned: stored.LearnedScales) -> Figure:
+    rows = len(learned.depths)
+    figure, axes = new_figure(rows, 3, height=0.8 + 1.6 * rows, sharex=True, sharey="row", squeeze=False)
+    signal = learned.signal[:_SHOWN_COORDINATES]
+    index, spikes = np.arange(1, len(signal) + 1), signal > 0
+    for row, depth, path in zip(axes, learned.depths, learned.scales[..., : len(signal)], strict=True):
+        predicted = signal[spikes] ** ((depth + 1) / (depth + 2))
+        for ax, scales in zip(row, path, strict=True):
+            ax.loglog(index[~spikes], scales[~spikes], ".", color=BLUE, markersize=2, alpha=0.5, label="on noise")
+            ax.loglog(index[spikes], predicted, "o", color=INK, fillstyle="none", mew=0.6, label="size of the signal")
+            ax.loglog(index[spikes], scales[spikes], "o", color=VERMILION, markersize=2.8, label="on the signal")
+        row[0].set_ylabel(f"$a\\,b^D$ at $D$ = {depth}")
+    for top, bottom, title in zip(axes[0], axes[-1], ("start", FIXED, "best time"), strict=True):
+        top.set_title(title)
+        bottom.set_xlabel("coordinate $j$")
+    figure.legend(*axes[0, 0].get_legend_handles_labels(), loc="outside lower center", ncols=3, markerscale=1.5)
+    return figure
+
+
+def _draw_alternatives(risks: pd.DataFrame, stopping: pd.DataFrame) -> Figure:
+    figure, (left, right) = new_figure(1, 2, height=3.2)
+    curves = [(method, BEST, method) for method in (PLAIN, TWO_FACTORS, *_BASELINES)]
+    for index, (method, variant, label) in enumerate([*curves, (TWO_FACTORS, FIXED, "D = 0, fixed rule")]):
+        _draw_curve(left, risks, method, variant, label=label, markersize=3, **series_style(index, markers=True))
+    left.set(xlabel="samples $n$", ylabel="risk")
+    left.legend(loc="lower left")
+
+    methods = list(stopping["method"].unique())
+    for index, rule in enumerate((BEST, VALIDATED, FIXED)):
+        errors = stopping[stopping["rule"] == rule].groupby("method", sort=False)["error"].agg(["min", "median", "max"])
+        places = [methods.index(method) + 0.18 * (index - 1) for method in errors.index]
+        reach = [errors["median"] - errors["min"], errors["max"] - errors["median"]]
+        right.errorbar(places, errors["median"], reach, fmt=MARKERS[index], color=PALETTE[index], label=rule)
+    right.set_xticks(range(len(methods)), methods)
+    right.set(ylabel="squared error", xlabel="flow", ylim=(0, None))
+    right.legend(loc="lower left", ncols=3, handlelength=1, columnspacing=1)
+    return figure

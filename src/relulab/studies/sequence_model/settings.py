@@ -1,0 +1,73 @@
+"""The config blocks of the sequence_model study."""
+
+from typing import Annotated, Self
+
+from pydantic import Field, field_validator, model_validator
+
+from relulab.studies.common.settings import Seed
+from relulab.studies.common.sweep_settings import Distinct
+from relulab.studies.contract import Settings
+
+
+class ModelSettings(Settings):
+    """As in ``relulab.spectral.PowerLawModel``."""
+
+    p: float = Field(gt=0, le=10)
+    q: int = Field(ge=1)
+    gamma: float = Field(gt=0.5)
+
+    @model_validator(mode="after")
+    def _check_decay(self) -> Self:
+        if self.q * self.gamma > 16:
+            raise ValueError("q times gamma is above 16, where the eigenvalues underflow; lower one of them")
+        return self
+
+
+_PUBLISHED_MODELS = tuple(
+    ModelSettings(p=p, q=q, gamma=gamma) for p, q, gamma in ((1, 2, 1.5), (1, 2, 3), (1, 1, 2), (0.6, 2, 2), (3, 2, 2))
+)
+
+
+class DataSettings(Settings):
+    """The first of the ``models`` also gets the baselines and the simulation. The plain flow always runs."""
+
+    models: Annotated[tuple[ModelSettings, ...], Distinct] = _PUBLISHED_MODELS
+    depths: Annotated[tuple[Annotated[int, Field(ge=0, le=8)], ...], Distinct] = (0, 1, 2)
+
+    @field_validator("depths")
+    @classmethod
+    def _with_two_factors(cls, depths: tuple[int, ...]) -> tuple[int, ...]:
+        if 0 not in depths:
+            raise ValueError("include depth 0, with which the others are compared")
+        return tuple(sorted(depths))
+
+
+class RateSettings(Settings):
+    """The truncated risks keep the first ``coordinates`` and drop the signal beyond."""
+
+    sizes: Annotated[tuple[Annotated[int, Field(ge=10, le=10_000_000)], ...], Distinct, Field(min_length=2)] = (
+        1000,
+        3000,
+        10_000,
+        30_000,
+        100_000,
+        300_000,
+        1_000_000,
+    )
+    coordinates: int = Field(default=10_000, ge=1, le=10**12)
+
+
+class SimulationSettings(Settings):
+    """Each draw observes the first ``coordinates``. Validation fits on all but the share ``held_back`` of the n."""
+
+    n: int = Field(default=4000, ge=10, le=10**9)
+    coordinates: int = Field(default=5000, ge=2, le=200_000)
+    draws: int = Field(default=12, ge=2)
+    held_back: float = Field(default=0.2, ge=0.01, le=0.9)
+    seed: Seed = 0
+
+
+class SequenceModelSettings(Settings):
+    data: DataSettings = DataSettings()
+    rates: RateSettings = RateSettings()
+    simulation: SimulationSettings = SimulationSettings()

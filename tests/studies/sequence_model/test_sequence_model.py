@@ -1,0 +1,93 @@
+import numpy as np
+import pytest
+from pydantic import ValidationError
+from scipy.integrate import solve_ivp
+
+from relulab.spectral import PowerLawModel
+from relulab.storage import read_json
+from relulab.studies.common.flow_names import BEST, FIXED, PLAIN, TWO_FACTORS
+from relulab.studies.sequence_model import STUDY, baselines, stored
+from relulab.studies.sequence_model.claims import rate_claims
+from relulab.studies.sequence_model.kernel import observe
+from relulab.studies.sequence_model.settings import SimulationSettings
+
+MODEL, N = PowerLawModel(p=1, q=2, gamma=1.5), 30
+SIGNAL, EIGENVALUES = MODEL.coordinates(N)
+# The squared signal is 1/k², of which the first 30 coordinates hold five terms.
+UNSEEN = np.pi**2 / 6 - np.sum(1 / np.arange(1, 6) ** 2)
+
+
+@pytest.fixture(scope="module")
+def folder(run_study):
+    return run_study(
+        STUDY,
+        {
+            "data": {"models": [{"p": 1, "q": 2, "gamma": 1.5}], "depths": [0]},
+            "rates": {"sizes": [1000, 30_000]},
+            "simulation": {"n": 1000, "coordinates": 300, "draws": 3},
+        },
+    )
+
+
+def assert_is_the_mean_error(risk, estimates):
+    errors = np.sum((estimates - SIGNAL) ** 2, axis=1) + UNSEEN
+    assert abs(risk - errors.mean()) < 4 * errors.std() / np.sqrt(len(errors))
+
+
+def test_the_risk_of_averaged_sgd_is_that_of_a_simulation():
+    rng, iterates = np.random.default_rng(0), [np.zeros((4000, N))]
+    for _ in range(N):
+        sample = SIGNAL + rng.normal(size=(4000, N))
+        iterates.append(iterates[-1] + 0.8 * EIGENVALUES * (sample - iterates[-1]))
+    assert_is_the_mean_error(baselines.sgd_risks(MODEL, N, np.array([0.8]))[0], np.mean(iterates[1:], axis=0))
+
+
+def test_the_risk_of_soft_thresholding_is_that_of_a_simulation():
+    z = SIGNAL + np.random.default_rng(0).normal(size=(4000, N)) / np.sqrt(N)
+    shrunk = np.sign(z) * np.maximum(abs(z) - 1.2 / np.sqrt(N), 0)
+    assert_is_the_mean_error(baselines.soft_threshold_risks(MODEL, N, np.array([1.2]))[0], shrunk)
+
+
+def test_the_sharpness_aware_risk_is_that_of_its_flow():
+    (signal, eigenvalues), time = MODEL.coordinates(2500), 6.0
+    root = np.sqrt(eigenvalues)
+
+    def speed(_, beta):
+        # A step uphill of this radius up to time / 2 gives the exponent (λt + λ²t²) / 2.
+        uphill = beta + time * root * (root * beta - 1)
+        return -root * (root * uphill - 1)
+
+    shrink = root * solve_ivp(speed, (0, time / 2), np.zeros(2500), rtol=1e-8, atol=1e-10).y[:, -1]
+    risk = np.sum(((1 - shrink) * signal) ** 2 + shrink**2 / N) + np.pi**2 / 6 - signal @ signal
+    assert baselines.sharpness_aware_risks(MODEL, N, np.array([time]))[1, 0] == pytest.approx(risk, rel=1e-3)
+
+
+def test_validation_splits_the_samples_into_independent_parts():
+    whole, fitted, held_back = observe(np.zeros(100_000), SimulationSettings(n=50, held_back=0.2), draw=0)
+    assert [1 / part.var() for part in (whole, fitted, held_back)] == pytest.approx([50, 40, 10], rel=0.02)
+    assert abs(np.corrcoef(fitted, held_back)[0, 1]) < 0.015
+
+
+def test_the_study_finds_the_better_rate_and_leaves_other_sizes_open(folder):
+    found = {claim["id"]: claim["verdict"] for claim in read_json(folder / "claims" / "claims.json")}
+    assert found["plain_rate"] == found["learned_rate"] == "reproduced"
+    assert found["reference_slopes"] == found["depth_helps"] == "inconclusive"
+    errors = stored.load_stopping(folder / "kernel").pivot(index=["method", "draw"], columns="rule", values="error")
+    assert (errors.loc[TWO_FACTORS, BEST] <= errors.loc[TWO_FACTORS, FIXED]).all()
+    assert (folder / "figures" / "eigenvalues.png").exists()
+
+
+def test_rate_claims_fail_without_a_gain_and_stay_open_at_the_edge_of_the_times(folder):
+    risks = stored.load_risks(folder / "data")
+    plain = risks[(risks["method"] == PLAIN) & (risks["variant"] == BEST)].set_index("n")["risk"]
+    holds = {claim.id: claim.holds for claim in rate_claims(risks.assign(risk=risks["n"].map(plain)))}
+    assert holds["plain_rate"] and holds["learned_rate"] is False and holds["fixed_rule"] is False
+    assert {claim.holds for claim in rate_claims(risks.assign(at_edge=True))} == {None}
+
+
+@pytest.mark.parametrize(
+    ("data", "message"), [({"depths": [1]}, "depth 0"), ({"models": [{"p": 1, "q": 9, "gamma": 2}]}, "underflow")]
+)
+def test_settings_that_cannot_be_compared_are_refused(data, message):
+    with pytest.raises(ValidationError, match=message):
+        STUDY.settings(data=data)
