@@ -118,9 +118,6 @@ studies:
   sequence_model:
     data: {depths: [0, 1, 2, 3, 4]}
     simulation: {coordinates: 20000, draws: 100}
-  sequence_model_few_samples:
-    kind: sequence_model
-    rates: {sizes: [1000, 2000, 3000, 4000]}
 
   # The paper's two tables are not distributed with relulab: set `data.source` and `data.targets` to one.
   fourier_regression:

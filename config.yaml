@@ -312,6 +312,7 @@ studies:
       depths: [0, 1, 2]
     rates:
       sizes: [1000, 3000, 10000, 30000, 100000, 300000, 1000000]
+      few_sizes: [2000, 3000, 4000]   # at which the published slopes are compared
       coordinates: 10000    # kept by the truncated model
     simulation:
       n: 4000

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from pydantic import ValidationError
 from scipy.integrate import solve_ivp
@@ -77,8 +78,14 @@ def test_the_study_finds_the_better_rate_and_leaves_other_sizes_open(folder):
     assert (folder / "figures" / "eigenvalues.png").exists()
 
 
+def test_truncation_steepens_the_slopes_at_few_samples(folder):
+    slopes = pd.read_csv(folder / "figures" / "published_slopes.csv")
+    assert slopes["whole tail"][0] == pytest.approx(1 / 3, abs=0.01) and slopes["published"].notna().all()
+    assert (slopes["truncated"] > slopes["whole tail"] + 0.02).all()
+
+
 def test_rate_claims_fail_without_a_gain_and_stay_open_at_the_edge_of_the_times(folder):
-    risks = stored.load_risks(folder / "data")
+    risks = stored.load_risks(folder / "data").query("n in (1000, 30_000)")
     plain = risks[(risks["method"] == PLAIN) & (risks["variant"] == BEST)].set_index("n")["risk"]
     holds = {claim.id: claim.holds for claim in rate_claims(risks.assign(risk=risks["n"].map(plain)))}
     assert holds["plain_rate"] and holds["learned_rate"] is False and holds["fixed_rule"] is False

@@ -9,8 +9,8 @@ from relulab.studies.common.findings import Claim, save_claims
 from relulab.studies.common.flow_names import BEST, FIXED, PLAIN, TWO_FACTORS, VALIDATED
 from relulab.studies.contract import Job
 from relulab.studies.sequence_model import stored
-from relulab.studies.sequence_model.slopes import slope_table
-from relulab.studies.sequence_model.stored import MODEL, TRUNCATED
+from relulab.studies.sequence_model.slopes import size_range, slope_table
+from relulab.studies.sequence_model.stored import FEW, FEW_TRUNCATED, MODEL
 
 
 def run(job: Job) -> None:
@@ -70,7 +70,8 @@ def _theory(slopes: pd.DataFrame) -> list[Claim]:
 
 
 def _depth(risks: pd.DataFrame) -> Claim:
-    last = risks[(risks["n"] == risks["n"].max()) & (risks["variant"] == BEST) & risks["method"].str.startswith("D =")]
+    largest = size_range(risks, BEST)[1]
+    last = risks[(risks["n"] == largest) & (risks["variant"] == BEST) & risks["method"].str.startswith("D =")]
     by_depth = last.pivot(index=MODEL, columns="method", values="risk")
     ratios = by_depth.iloc[:, -1] / by_depth[TWO_FACTORS] if by_depth.shape[1] > 1 else pd.Series(dtype=float)
     return Claim(
@@ -107,11 +108,17 @@ def _baselines(slopes: pd.DataFrame) -> list[Claim]:
 def _known_values(slopes: pd.DataFrame) -> list[Claim]:
     claims = []
     for name, statement, variant, column, tolerance in (
-        ("published_slopes", "The published slopes are those of the whole model.", BEST, "published", 0.03),
+        (
+            "published_slopes",
+            "At few samples, the published slopes are those of the whole model.",
+            FEW,
+            "published",
+            0.03,
+        ),
         (
             "published_slopes_truncated",
-            "The published slopes are those of a model that is cut off, with the signal beyond dropped.",
-            TRUNCATED,
+            "At few samples, the published slopes are those of a model that is cut off and drops the signal beyond.",
+            FEW_TRUNCATED,
             "published",
             0.03,
         ),

@@ -28,6 +28,8 @@ def run(job: Job, data: DataSettings, rates: RateSettings) -> None:
             if entry == data.models[0]:
                 results += _baselines(model, n)
             rows += [(model.p, model.q, model.gamma, n, *result) for result in results]
+        for n in sorted(rates.few_sizes):
+            rows += [(model.p, model.q, model.gamma, n, *result) for result in _few(model, n, rates.coordinates)]
     risks = pd.DataFrame(rows, columns=[*stored.MODEL, "n", "method", "variant", "risk", "at_edge"])
     write_text(job.out / stored.RISKS_FILE, risks.to_csv(index=False, lineterminator="\n"))
 
@@ -41,6 +43,13 @@ def _flows(model: PowerLawModel, n: int, depths: tuple[int, ...], coordinates: i
             yield name, FIXED, risks[FIXED_RULE], False
         if depth in (None, 0):
             yield name, stored.TRUNCATED, *_least(model.risk(n, times, depth, coordinates=coordinates))
+
+
+def _few(model: PowerLawModel, n: int, coordinates: int) -> Iterator[_Result]:
+    for depth in (None, 0):
+        for variant, kept in ((stored.FEW, None), (stored.FEW_TRUNCATED, coordinates)):
+            risks = model.risk(n, candidate_times(model, n, depth), depth, coordinates=kept)
+            yield flow_name(depth), variant, *_least(risks)
 
 
 def _least(risks: Array) -> tuple[float, bool]:

@@ -12,8 +12,8 @@ from relulab.figures.theme import BLUE, GREY, INK, MARKERS, PALETTE, VERMILION, 
 from relulab.studies.common.flow_names import BEST, FIXED, PLAIN, TWO_FACTORS, VALIDATED
 from relulab.studies.contract import Job
 from relulab.studies.sequence_model import stored
-from relulab.studies.sequence_model.slopes import slope_table
-from relulab.studies.sequence_model.stored import MODEL, TRUNCATED
+from relulab.studies.sequence_model.slopes import size_range, slope_table
+from relulab.studies.sequence_model.stored import FEW, FEW_TRUNCATED, MODEL, TRUNCATED
 
 _BASELINES = (stored.SGD, stored.SHARPNESS_AWARE, stored.SOFT_THRESHOLD)
 _SHOWN_COORDINATES = 1000
@@ -31,15 +31,7 @@ def run(job: Job) -> None:
             "Expected squared error at the best stopping time, over all coordinates. Thin grey lines are the plain "
             "flow and D = 0 on a model that is cut off, with the signal beyond dropped.",
         )
-        columns = {"gamma": "γ", BEST: "whole tail"}
-        gallery.add_table(
-            "slopes",
-            slope_table(risks)[[*MODEL, "method", BEST, "reference", TRUNCATED, "published", FIXED]]
-            .round(3)
-            .rename(columns=columns),
-            f"The s in risk ∝ n^(−s), fitted from n = {risks['n'].min():,} to {risks['n'].max():,}. The reference is a "
-            "separate computation for the whole tail. The published slopes come from a few thousand samples.",
-        )
+        _add_slopes(gallery, risks)
         gallery.add(
             "eigenvalues",
             _draw_scales(learned),
@@ -54,6 +46,22 @@ def run(job: Job) -> None:
         )
         means = stopping.groupby(["method", "rule"], sort=False).agg(time=("time", "median"), error=("error", "mean"))
         gallery.add_table("stopping", means.reset_index(), f"Median stopping time and mean squared error at {setting}.")
+
+
+def _add_slopes(gallery: Gallery, risks: pd.DataFrame) -> None:
+    slopes = slope_table(risks).round(3)
+    names = {"gamma": "γ", BEST: "whole tail", FEW: "whole tail", FEW_TRUNCATED: TRUNCATED}
+    span, few = ("from n = {:,} to {:,}".format(*size_range(risks, variant)) for variant in (BEST, FEW))
+    gallery.add_table(
+        "slopes",
+        slopes[[*MODEL, "method", BEST, "reference", FIXED, TRUNCATED]].rename(columns=names),
+        f"The s in risk ∝ n^(−s), fitted {span}. The reference is a separate computation for the whole tail.",
+    )
+    gallery.add_table(
+        "published_slopes",
+        slopes.dropna(subset=FEW)[[*MODEL, "method", FEW, FEW_TRUNCATED, "published"]].rename(columns=names),
+        f"The same slopes {few}. The published ones come from a few thousand samples.",
+    )
 
 
 def _model_title(risks: pd.DataFrame) -> str:

@@ -42,18 +42,14 @@ class DataSettings(Settings):
         return tuple(sorted(depths))
 
 
-class RateSettings(Settings):
-    """The truncated risks keep the first ``coordinates`` and drop the signal beyond."""
+Sizes = Annotated[tuple[Annotated[int, Field(ge=10, le=10_000_000)], ...], Distinct, Field(min_length=2)]
 
-    sizes: Annotated[tuple[Annotated[int, Field(ge=10, le=10_000_000)], ...], Distinct, Field(min_length=2)] = (
-        1000,
-        3000,
-        10_000,
-        30_000,
-        100_000,
-        300_000,
-        1_000_000,
-    )
+
+class RateSettings(Settings):
+    """Published slopes are compared at ``few_sizes``. Truncated risks drop all beyond the first ``coordinates``."""
+
+    sizes: Sizes = (1000, 3000, 10_000, 30_000, 100_000, 300_000, 1_000_000)
+    few_sizes: Sizes = (2000, 3000, 4000)
     coordinates: int = Field(default=10_000, ge=1, le=10**12)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from relulab.studies.common.flow_names import BEST, FIXED, flow_name
-from relulab.studies.sequence_model.stored import MODEL, TRUNCATED
+from relulab.studies.sequence_model.stored import FEW, FEW_TRUNCATED, MODEL, TRUNCATED
 
 # By (p, q, γ): the plain flow, then D = 0, 1 and 2.
 _PUBLISHED = {
@@ -23,14 +23,20 @@ _REFERENCE = {
     (3, 2, 2): (0.596, 0.676, 0.689, 0.690),
 }
 _REFERENCE_RANGE = (1000, 1_000_000)
+_VARIANTS = BEST, FIXED, TRUNCATED, FEW, FEW_TRUNCATED
+
+
+def size_range(risks: pd.DataFrame, variant: str) -> tuple[int, int]:
+    sizes = risks.loc[risks["variant"] == variant, "n"]
+    return int(sizes.min()), int(sizes.max())
 
 
 def slope_table(risks: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each model and method, with a column for each variant, "reference" and "published"."""
-    comparable = (risks["n"].min(), risks["n"].max()) == _REFERENCE_RANGE
+    comparable = size_range(risks, BEST) == _REFERENCE_RANGE
     rows = []
     for (*model, method), curves in risks.groupby([*MODEL, "method"], sort=False):
-        row = dict(zip(MODEL, model, strict=True), method=method) | dict.fromkeys((BEST, FIXED, TRUNCATED), np.nan)
+        row = dict(zip(MODEL, model, strict=True), method=method) | dict.fromkeys(_VARIANTS, np.nan)
         for variant, curve in curves.groupby("variant"):
             row[str(variant)] = -np.polyfit(np.log(curve["n"]), np.log(curve["risk"]), 1)[0]
         for column, known in (("reference", _REFERENCE if comparable else {}), ("published", _PUBLISHED)):

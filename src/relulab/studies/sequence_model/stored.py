@@ -18,6 +18,8 @@ from relulab.storage import read_npz, write_npz
 MODEL = ["p", "q", "gamma"]
 SGD, SHARPNESS_AWARE, SOFT_THRESHOLD = "averaged SGD", "sharpness-aware", "soft thresholding"
 TRUNCATED = "truncated"
+# The variants at the sizes of the published slopes.
+FEW, FEW_TRUNCATED = "few samples", "few samples, truncated"
 RISKS_FILE, STOPPING_FILE = "risks.csv", "stopping.csv"
 
 
