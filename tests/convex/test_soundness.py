@@ -66,6 +66,22 @@ def test_the_order_of_a_thin_and_a_wide_column_does_not_matter(skip):
         assert max(one.lower_bound, other.lower_bound) <= min(one.objective, other.objective) * (1 + 1e-12)
 
 
+@pytest.mark.parametrize("offset", [1.7e9, 1.7e12, 1.7e15])
+def test_a_shift_of_the_points_does_not_move_the_bound_of_a_decayed_skip(offset):
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        X = random.integers(0, 6, (8, 1 + seed % 2)).astype(float)
+        Y = X @ random.normal(size=X.shape[1]) + abs(X[:, 0] - 2)
+        near, far = (relulab.solve(points, Y, 0.1, penalize_skip=True).certificate for points in (X, X + offset))
+        assert near.objective * (1 - 1e-5) <= far.lower_bound <= near.objective * (1 + 1e-12)
+
+
+def test_points_that_differ_by_rounding_alone_get_a_clear_error():
+    X = 1e-16 * np.random.default_rng(0).normal(size=(6, 2))
+    with pytest.raises(ValueError, match="no network interpolates"):
+        relulab.solve(X, np.arange(6), 0, skip=False, penalize_bias=True, effort=0.01)
+
+
 @pytest.mark.parametrize(
     ("x_scale", "y_scale", "lam", "message"),
     [(1e-200, 1, 1e-3, "X varies"), (1, 1e-200, 0, "Y varies"), (1, 1, 1e200, "lower it"), (1, 1, 1e-200, "raise it")],

@@ -20,7 +20,9 @@ class AffineTerms:
         self._free = FreeColumns(X, "none" if problem.penalize_offset else free)
         self.tilt, self.remove = self._free.tilt, self._free.remove
         self._decayed = np.array([problem.penalize_skip] * d + [problem.penalize_offset])
-        self._columns, self._ridge = np.column_stack([X, np.ones(n)])[:, self._decayed], n * problem.lam
+        # A free output bias absorbs a shift. Left in, the shift would magnify the rounding of ΣΘ in FᵀΘ.
+        self._origin = np.zeros(d) if problem.penalize_offset else X[0]
+        self._columns, self._ridge = np.column_stack([X - self._origin, np.ones(n)])[:, self._decayed], n * problem.lam
         self._left, self._singular, self._right = np.linalg.svd(self.remove(self._columns), full_matrices=False)
 
     def soften(self, values: Array) -> Array:
@@ -40,4 +42,5 @@ class AffineTerms:
         terms = np.zeros((len(self._decayed), values.shape[1]))
         terms[self._decayed] = decayed = self._right.T @ (gains[:, None] * (self._left.T @ self.remove(values)))
         A, c = self._free.fit(values - self._columns @ decayed)
-        return terms[:-1] + A, terms[-1] + c
+        moved = self._origin.astype(np.longdouble) @ terms[:-1]
+        return terms[:-1] + A, (terms[-1] + c - moved).astype(np.float64)

@@ -93,8 +93,8 @@ class Generation:
             budget.spend(work)
             return (budget.used - before) / max(share, 1e-9)
 
-        tuned = graph.graph_proof(self.reduction, share_spent)
-        self._offer(tuned.dual, tuned.sigma, graph.NAME, tuned.graph)
+        if tuned := graph.graph_proof(self.reduction, share_spent):
+            self._offer(tuned.dual, tuned.sigma, graph.NAME, tuned.graph)
 
     def _offer(self, dual: Array, sigma: float, method: str, edges: Array | None = None) -> None:
         """Keep this proof if it beats the one in hand."""

@@ -37,8 +37,10 @@ class GraphProof:
     graph: Array
 
 
-def graph_proof(reduction: Reduction, share_spent: Callable[[float], float]) -> GraphProof:
-    """Tune a proof. ``share_spent`` is told the work of each step, and answers with the share of the budget gone."""
+def graph_proof(reduction: Reduction, share_spent: Callable[[float], float]) -> GraphProof | None:
+    """Tune a proof, if any. ``share_spent`` is told each step's work, and answers with the share of the budget gone."""
+    if not np.ptp(reduction.geometry.points, axis=0).any():
+        return None
     flows = _Flows(reduction)
     unknowns = flows.start()
     for stage, order in enumerate(_ORDERS, start=1):
@@ -54,7 +56,10 @@ def graph_proof(reduction: Reduction, share_spent: Callable[[float], float]) -> 
 
 def graph_bound(geometry: Geometry, dual: Array, graph: Array) -> float:
     """Return the bound that a graph, with rows (i, j, weight), proves for ``dual`` through its electrical flow."""
-    weighted = sparse.diags_array(np.sqrt(graph[:, 2])) @ _difference(graph[:, :2].astype(np.intp), len(dual))
+    # The bound holds for any weights, so they can be brought into a range that the factorisation can take.
+    weights = graph[:, 2] / (graph[:, 2].max(initial=0.0) or 1.0)
+    roots = np.sqrt(weights) * (weights > 1e-100)
+    weighted = sparse.diags_array(roots) @ _difference(graph[:, :2].astype(np.intp), len(dual))
     laplacian = (weighted.T @ weighted).tocsc()
     # The small leak at each point makes the system regular, and refinement takes it back.
     solver = splu(laplacian + sparse.diags_array(1e-11 * laplacian.diagonal() + (laplacian.diagonal() == 0)).tocsc())
@@ -133,7 +138,7 @@ class _Flows:
         by_roots -= _row_dots(by_given, self.free_steps @ removed) + _row_dots(flow, self.free_steps @ shift)
         return -float(np.log(bound)), np.column_stack([by_roots * self.units, by_given]).ravel() / -bound
 
-    def proof(self, unknowns: Array) -> GraphProof:
+    def proof(self, unknowns: Array) -> GraphProof | None:
         roots, flow = self._split(unknowns)
         strengths = np.abs(roots[:, 0]) / self.units
         used = strengths > 1e-3 * np.sqrt(np.mean(strengths**2))
@@ -144,6 +149,8 @@ class _Flows:
         # The flow is only nearly orthogonal to the free columns; the correction is bounded on its own.
         exact = self.reduction.feasible(dual)
         sigma = _flow_bound(steps, flow) + spectral_bound(self.reduction.geometry, exact - dual)
+        if not 0 < sigma < np.inf:
+            return None
         return GraphProof(exact / sigma, 1.0, np.column_stack([self.edges[used], roots[used] ** 2]))
 
     def _split(self, unknowns: Array) -> tuple[Array, Array]:
