@@ -51,6 +51,30 @@ def test_a_consistent_forgery_fails_on_sigma(method):
         check(replace(certificate, dual=1.001 * certificate.dual, sigma=min(certificate.sigma, 1.0)), *rest)
 
 
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("factor", [1e-170, 1e-100, 1e170])
+def test_a_common_factor_on_dual_and_sigma_neither_helps_nor_harms(method, factor):
+    certificate, *rest = solved(method)
+    scaled = replace(certificate, dual=factor * certificate.dual, sigma=factor * certificate.sigma)
+    assert check(scaled, *rest) is scaled
+    with pytest.raises(ValueError, match="its method gives"):
+        check(replace(scaled, sigma=1e-10 * scaled.sigma, lower_bound=scaled.objective, gap=0.0), *rest)
+
+
+@pytest.mark.parametrize("d", [1, 2, 3])
+@pytest.mark.parametrize("lam", [1e3, 1e60])
+def test_a_true_certificate_passes_at_a_huge_decay(d, lam):
+    X, Y = np.hsplit(np.random.default_rng(0).normal(size=(9, d + 1)), [d])
+    solution = relulab.solve(X, Y, lam)
+    assert check(solution.certificate, solution.network, X, Y).status == "optimal"
+
+
+def test_the_scale_of_the_graphs_weights_does_not_matter():
+    certificate, *rest = solved("graph bound")
+    heavy = certificate.graph * [1, 1, 1e307 / certificate.graph[:, 2].max()]
+    assert check(replace(certificate, graph=heavy), *rest).status == certificate.status
+
+
 @pytest.mark.parametrize(
     ("change", "message"),
     [

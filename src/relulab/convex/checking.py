@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from relulab.arrays import Array, as_count
 from relulab.convex.certificate import Certificate
+from relulab.convex.coordinates import power_of_two
 from relulab.convex.reduction import Reduction, fewer_tasks
 from relulab.convex.search import graph, spectral
 from relulab.convex.search.choice import exact_search
@@ -18,6 +19,8 @@ from relulab.storage import PathLike, read_json
 
 # How far another machine's rounding may move a recomputed figure, relative to its size.
 _SLACK = 1e-8
+# Of a dual matrix of size 1. Every true sigma is far above it, by its allowance for rounding.
+_LEAST_SIGMA = 1e-30
 # Several hours of one core.
 _MAX_SEARCH_WORK = 2e14
 
@@ -48,16 +51,21 @@ def check(
     objective = problem.objective(network)
     _require_close("objective", stated.objective, objective, "this network has")
     reduction = Reduction(problem, rotate_tasks=False)
+    # A common factor changes no bound, but a tiny one would make squares underflow.
     given = reduction.reduced_dual(stated.dual)
+    size = power_of_two(np.abs(given).max())
+    given, claimed = given / size, stated.sigma / size
+    _require(claimed > _LEAST_SIGMA, "its sigma is too small for its dual matrix")
     dual = reduction.feasible(given)
     _require(
         np.abs(dual - given).max() <= 1e-10 * np.abs(given).max(), "its dual is not orthogonal to the free columns"
     )
-    sigma = _sigma(reduction, fewer_tasks(dual)[0], stated, Workers(as_count(threads, "threads")))
+    sigma = _sigma(reduction, fewer_tasks(dual)[0], claimed, stated, Workers(as_count(threads, "threads")))
     _require(
-        sigma <= (1 + _SLACK) * stated.sigma, f"it states sigma = {stated.sigma:.9g}, but its method gives {sigma:.9g}"
+        sigma <= (1 + _SLACK) * claimed,
+        f"it states sigma = {stated.sigma:.9g}, but its method gives {size * sigma:.9g}",
     )
-    bound = min(reduction.unit * reduction.lower_bound(dual, stated.sigma), objective, stated.best_objective)
+    bound = min(reduction.unit * reduction.lower_bound(dual, claimed), objective, stated.best_objective)
     _require_close("lower bound", stated.lower_bound, bound, "its dual matrix proves")
     gap = relative_gap(problem, network, stated.objective, stated.lower_bound)
     _require_close("gap", stated.gap, gap, "its objective and its bound give")
@@ -71,7 +79,7 @@ def check(
     return stated
 
 
-def _sigma(reduction: Reduction, dual: Array, stated: Certificate, workers: Workers) -> float:
+def _sigma(reduction: Reduction, dual: Array, floor: float, stated: Certificate, workers: Workers) -> float:
     geometry, edges = reduction.geometry, stated.graph
     if stated.method == graph.NAME:
         if edges is None or not _is_graph(edges, len(dual)):
@@ -82,7 +90,7 @@ def _sigma(reduction: Reduction, dual: Array, stated: Certificate, workers: Work
     search = exact_search(geometry, dual.shape[1], _MAX_SEARCH_WORK, workers)
     if search is None or search.name != stated.method:
         raise _rejected(f"its method, {stated.method!r}, does not apply here")
-    return float(search.peaks(dual, stated.sigma).values.max(initial=0.0))
+    return float(search.peaks(dual, min(floor, 1 / _LEAST_SIGMA)).values.max(initial=0.0))
 
 
 def _is_graph(edges: Array, n: int) -> bool:
