@@ -15,7 +15,6 @@ from relulab.conventions import balanced, unbalanced_objective
 from relulab.convex.api import certify_problem, solve_problem
 from relulab.convex.certificate import Certificate
 from relulab.convex.solution import Solution
-from relulab.network import Network
 from relulab.problem import Problem
 from relulab.pytorch.layers import Wiring
 from relulab.storage import write_json
@@ -49,7 +48,7 @@ def solve_table(
         notes,
     )
     _save(summary, out)
-    balanced(solution.network, problem.penalize_bias).save(files["network"])
+    solution.network.save(files["network"])
     return summary
 
 
@@ -102,7 +101,7 @@ def certify_network(
     )
     _save(summary, out)
     if certificate.status == "suboptimal":
-        _save_better(balanced(solution.network, problem.penalize_bias), given, summary, out)
+        _save_better(solution, given, summary, out)
     for path in (out / folder.BETTER, out / folder.BETTER_FOR_TORCH):
         if path.exists() and path not in summary.files.values():
             summary.notes.append(f"{path} is left from an earlier run.")
@@ -116,7 +115,8 @@ def _save(summary: Summary, out: Path) -> None:
     summary.files["summary"] = out / folder.SUMMARY
 
 
-def _save_better(better: Network, given: NetworkFile, summary: Summary, out: Path) -> None:
+def _save_better(solution: Solution, given: NetworkFile, summary: Summary, out: Path) -> None:
+    better = solution.network
     better.save(out / folder.BETTER)
     summary.files["better"] = out / folder.BETTER
     summary.file_remarks["better"] = f", the better network, width {better.width}"
@@ -124,6 +124,8 @@ def _save_better(better: Network, given: NetworkFile, summary: Summary, out: Pat
         return
     from relulab.pytorch.files import write_state_dict
 
+    # Only here: balancing rounds the biases again, which far from the origin moves the certified objective.
+    better = balanced(better, solution.problem.penalize_bias)
     width = max(given.network.width, given.wiring.width_for(better))
     write_state_dict(out / folder.BETTER_FOR_TORCH, given.wiring.parameters_of(better, width))
     summary.files["better_state_dict"] = out / folder.BETTER_FOR_TORCH

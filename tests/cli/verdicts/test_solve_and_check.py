@@ -37,6 +37,13 @@ def test_standardising_is_recorded_and_other_units_do_not_pass(relulab, data):
     assert "other data" in relulab.error("check", *SOLVED)
 
 
+def test_a_solve_on_timestamps_passes_its_check(relulab):
+    table = np.c_[1.7e9 + np.arange(12), np.random.default_rng(0).normal(size=(12, 2)).round(2)]
+    np.savetxt("my table.csv", table, delimiter=",", header="t,u,y", comments="")
+    relulab.text("solve", "my table.csv", "--targets", "y", "--lam", "0.01", "--out", "out")
+    assert relulab.json("check", *SOLVED)["status"] == "optimal"
+
+
 def test_a_certificate_moved_on_its_own_is_checked_with_the_columns(relulab):
     relulab.text("solve", *TABLE, "--out", "out")
     Path("out/summary.json").unlink()
