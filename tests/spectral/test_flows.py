@@ -51,7 +51,7 @@ def test_extremes_stay_between_zero_and_z(depth):
     [
         ({"t": -1}, "t holds -1"),
         ({"eigenvalues": [1, -1]}, "eigenvalues holds -1"),
-        ({"eigenvalues": [1, 2, 3]}, "one for each z"),
+        ({"eigenvalues": [1, 2, 3]}, "one for each"),
         ({"depth": -1}, "depth must be"),
         ({"b0": 0}, "b0 must be"),
     ],

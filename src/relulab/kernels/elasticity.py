@@ -29,6 +29,8 @@ def local_elasticity(
     classes = as_classes(labels, len(points), "labels")
     others = points if test is None else as_matrix(test[0], "the test points")
     other_classes = classes if test is None else as_classes(test[1], len(others), "the test labels")
+    if len(points) == 0 or len(others) == 0:
+        raise ValueError("elasticity needs pairs of points, but X or the test points have no rows")
     diagonals = diagonal_of(function, others), diagonal_of(function, points)
     same = other_classes[:, None] == classes
     return elasticity_of(function(others, points), *diagonals, same, skip_diagonal=test is None)

@@ -60,6 +60,8 @@ class FiniteTangentKernel:
         The expansion needs a smooth activation: with "relu" it misses the neurons that switch, and does not help.
         """
         X, labels = as_points(X, "X", self.W.shape[1]), as_matrix(y, "y")
+        if len(X) == 0:
+            raise ValueError("X has no rows; give the training points")
         if labels.shape != (len(X), 1):
             raise ValueError(f"y has shape {np.shape(y)}; give one number for each of the {len(X)} points")
         rates, modes = np.linalg.eigh(self(X, X))

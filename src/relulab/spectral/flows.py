@@ -73,17 +73,23 @@ def factors(z: ArrayLike, eigenvalues: ArrayLike, t: ArrayLike, depth: int = 0, 
 
 
 def _checked(z: ArrayLike, eigenvalues: ArrayLike, t: ArrayLike) -> tuple[Array, Array, Array]:
-    targets, values, times = as_finite(z, "z"), as_finite(eigenvalues, "eigenvalues"), as_finite(t, "t")
+    (targets, values), times = paired(z, eigenvalues, "z"), as_finite(t, "t")
     for name, array in (("eigenvalues", values), ("t", times)):
         if (array < 0).any():
             raise ValueError(f"{name} holds {array.min()}; every value must be >= 0")
     if ((values > 0) & (values < _SMALLEST_EIGENVALUE)).any():
         raise ValueError(f"eigenvalues holds a value below {_SMALLEST_EIGENVALUE:g}; set it to 0")
+    return targets, values, times
+
+
+def paired(coordinates: ArrayLike, eigenvalues: ArrayLike, name: str) -> tuple[Array, Array]:
+    """Return finite copies of one shape; ``name`` is that of the ``coordinates`` in errors."""
+    first, second = as_finite(coordinates, name), as_finite(eigenvalues, "eigenvalues")
     try:
-        targets, values = np.broadcast_arrays(targets, values)
+        first, second = np.broadcast_arrays(first, second)
     except ValueError:
-        raise ValueError(f"z has shape {targets.shape} and eigenvalues {values.shape}; give one for each z") from None
-    return targets.copy(), values.copy(), times
+        raise ValueError(f"{name} has shape {first.shape} and eigenvalues {second.shape}; give one for each") from None
+    return first.copy(), second.copy()
 
 
 def _two_layer_angles(z: Array, eigenvalues: Array, times: Array) -> Array:

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 from scipy.special import zeta
 
 from relulab.arrays import Array, as_count, as_finite, as_number
-from relulab.spectral.flows import flow
+from relulab.spectral.flows import flow, paired
 
 # Takes observations and eigenvalues that broadcast together, and returns estimates with an axis of times in front.
 Estimator = Callable[[Array, Array], Array]
@@ -32,14 +32,14 @@ def fixed_stopping_time(n: float, depth: int, constant: float = 1.0) -> float:
 def validated_stop(estimates: ArrayLike, held_back: ArrayLike) -> int:
     """Return the index of the ``estimates`` (times, J) nearest to an independent observation ``held_back`` (J,)."""
     path, fresh = as_finite(estimates, "estimates"), as_finite(held_back, "held_back")
-    if path.ndim != 2 or path.shape[1:] != fresh.shape:
+    if path.ndim != 2 or len(path) == 0 or path.shape[1:] != fresh.shape:
         raise ValueError(f"estimates has shape {path.shape} and held_back {fresh.shape}; give (times, J) and (J,)")
     return int(np.argmin(np.sum((path - fresh) ** 2, axis=1)))
 
 
 def coordinate_risks(estimator: Estimator, signal: ArrayLike, eigenvalues: ArrayLike, n: float) -> Array:
     """Return E(θ − θ*)², (times, J), for each coordinate under Gaussian noise of variance 1/n, by quadrature."""
-    truth, values = np.broadcast_arrays(as_finite(signal, "signal"), as_finite(eigenvalues, "eigenvalues"))
+    truth, values = paired(signal, eigenvalues, "signal")
     estimates = estimator(truth[..., None] + _NOISE / np.sqrt(as_number(n, "n")), values[..., None])
     return (estimates - truth[..., None]) ** 2 @ _NOISE_WEIGHTS
 

@@ -108,3 +108,14 @@ def test_bad_input_is_named(arguments, message):
     X, Y, gates = draw(12, 3, 10, 1)
     with pytest.raises(ValueError, match=message):
         solve_gated(**{"X": X, "Y": Y, "gates": gates, **arguments})
+
+
+@pytest.mark.parametrize("seed", [8, 17, 28])  # where repeating a solve changes the sign at a bracket's end
+def test_the_squared_penalty_keeps_a_true_bound_on_badly_scaled_columns(seed):
+    random = np.random.default_rng(seed)
+    X, Y, gates = (random.normal(size=(count, 3)) for count in (60, 60, 2))
+    X *= [1e6, 1e-3, 1e6]
+    features = np.hstack([X * (X @ gate >= 0)[:, None] for gate in gates])
+    units = np.linalg.solve(features.T @ features + 0.02 * np.eye(6), features.T @ Y)
+    rival = np.sum((features @ units - Y) ** 2) + 0.01 * np.linalg.norm(units.reshape(2, -1), axis=1).sum() ** 2
+    assert 0 <= solve_gated(X, Y, gates, 0.01, penalty="squared").certificate.lower_bound <= rival

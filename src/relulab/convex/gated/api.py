@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
+from functools import cache
 from itertools import islice
 from typing import Any
 
@@ -131,10 +132,11 @@ def _on_simplex(problem: GatedProblem, lam: float, weights: Array, tol: float) -
                 break
         return float(lam * latest.weights.sum() / ridge - 1)
 
-    high = math.log(largest)
-    while excess(high - 2) < 0:
+    # Each solve starts from the last, so a second one at the same ridge may differ, even in sign.
+    seen, high = cache(excess), math.log(largest)
+    while seen(high - 2) < 0:
         high -= 2
-    excess(brentq(excess, high - 2, high, xtol=1e-13))
+    excess(brentq(seen, high - 2, high, xtol=1e-13) if seen(high) < 0 else high)
     total = latest.weights.sum()
     yield Iterate(latest.weights / total, latest.dual * total, latest.responses * total)
 
