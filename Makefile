@@ -4,13 +4,17 @@ BIN := .venv/bin
 READY := .venv/.ready
 BENCH_READY := .venv/.bench-ready
 
-.PHONY: run test test-slurm bench lint setup lock
+.PHONY: run test pytest test-slurm bench lint setup lock
 
 run: setup
 	$(BIN)/python -m snakemake --cores $(CORES) $(STUDY)
 
-test: lint
-	OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
+test: setup
+	$(MAKE) --no-print-directory -j 2 lint pytest
+
+# The tests start hundreds of processes, which should not each compile the library.
+pytest: setup
+	PYTHONDONTWRITEBYTECODE= OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -q -n 2 --dist worksteal
 
 # Needs root and Debian's Slurm packages; see docs/cluster.md.
 test-slurm: setup

@@ -1,4 +1,5 @@
-import csv
+"""Setting up an analysis. The tutorial's test in tests/docs runs the whole chain."""
+
 import sys
 from pathlib import Path
 
@@ -34,21 +35,6 @@ def relulab(monkeypatch):
 def set_up_only(monkeypatch):
     monkeypatch.setattr(analyze, "_run_quietly", lambda out, cores: None)
     monkeypatch.setattr(analyze, "describe_outcome", lambda folder: "")
-
-
-def test_analyze_runs_the_chain_and_says_what_it_found(relulab, capsys):
-    assert relulab("analyze", *OPTIONS, "--cores", "2") == 0
-    printed = capsys.readouterr()
-    assert "global optimum?\n  Yes." in printed.out
-    assert "rule" not in printed.out + printed.err
-    page = Path("my out/report.html").read_text()
-    assert page.index("Is training optimal?") < page.index("b, c") < page.index("<h2>")
-
-    Path("new.csv").write_text("other,x\nz,0.5\n")
-    assert relulab("predict", "my out/model.npz", "new.csv") == 0
-    header, row = csv.reader(capsys.readouterr().out.splitlines())
-    assert header == ["row", "a", "b, c"]
-    assert [float(cell) for cell in row] == pytest.approx([2, 0.5, 0.25], abs=0.1)
 
 
 def test_options_reach_a_config_that_stands_alone(relulab, set_up_only):

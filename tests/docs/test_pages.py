@@ -21,11 +21,12 @@ def blocks(page):
 
 @pytest.fixture(autouse=True)
 def empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+    (tmp_path / "my folder").mkdir()
+    monkeypatch.chdir(tmp_path / "my folder")
 
 
 def test_the_tutorial(monkeypatch, capsys):
-    names, commands = {}, []
+    names, commands, outputs = {}, [], []
     for language, code in blocks("docs/tutorial.md"):
         if language == "python":
             exec(code, names)
@@ -34,12 +35,15 @@ def test_the_tutorial(monkeypatch, capsys):
             monkeypatch.setattr(sys, "argv", shlex.split(line, comments=True))
             with pytest.raises(SystemExit) as ended:
                 main()
-            printed = capsys.readouterr().out
+            printed, progress = capsys.readouterr()
+            outputs.append(printed + progress)
             assert ended.value.code == 0, line
             assert printed.startswith(line.partition("  # ")[2]), printed
             commands.append(sys.argv[1])
     assert commands == ["analyze", "predict", "solve", "certify", "certify", "check"]
-    assert "stress" in Path("trial/report.html").read_text(encoding="utf-8")
+    assert "global optimum?\n  Yes." in outputs[0] and "rule" not in outputs[0]
+    page = Path("trial/report.html").read_text(encoding="utf-8")
+    assert page.index("Is training optimal?") < page.index("stress") < page.index("<h2>")
     predicted = pd.read_csv("predictions.csv").iloc[:, -2:]
     np.testing.assert_allclose(predicted, names["responses"], atol=0.2)
 

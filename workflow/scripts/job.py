@@ -1,5 +1,6 @@
 """Run one job of the workflow, with the library beside this file if there is one."""
 
+import gc
 import sys
 from pathlib import Path
 
@@ -8,4 +9,7 @@ if (library := Path(__file__).parents[2] / "src").is_dir():
 
 from relulab.workflow.worker import main
 
-sys.exit(main())
+code = main()
+# Collecting the objects of torch or matplotlib on the way out would take about a second.
+gc.freeze()
+sys.exit(code)
