@@ -1,3 +1,5 @@
+import tracemalloc
+
 import numpy as np
 import pytest
 from scipy.optimize import nnls
@@ -29,3 +31,16 @@ def test_the_newton_step_matches_nonnegative_least_squares(rows, seed):
     end = start + newton_step(matrix.T @ matrix, matrix.T @ (target - matrix @ start), start, 1e-12)
     assert end.min() >= 0
     assert np.linalg.norm(matrix @ end - target) == pytest.approx(nnls(matrix, target)[1], abs=1e-8)
+
+
+@pytest.mark.parametrize("width", [0, 3])
+def test_few_features_on_many_points_need_no_square_matrix(width):
+    features, labels = np.hsplit(np.random.default_rng(0).normal(size=(3000, width + 2)), [width])
+    tracemalloc.start()
+    try:
+        fit = optimise_weights(Features(features, labels), 0.5, np.zeros(width), 1e-6)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 3000**2
+    np.testing.assert_allclose(features * fit.weights @ (features.T @ fit.dual) + 0.5 * fit.dual, labels, atol=1e-5)

@@ -33,7 +33,7 @@ class Features:
         (self._n, width), self._size = features.shape, size
         span = width + labels.shape[1]
         self._reflectors = None
-        if width and is_worth_rotating(self._n, span):
+        if is_worth_rotating(self._n, span):
             joint = np.empty((self._n, span), order="F")
             joint[:, :width], joint[:, width:] = features, labels
             packed, blocks, _ = dgeqrt(min(span, 32), joint, overwrite_a=1)
