@@ -99,3 +99,11 @@ def test_a_failed_job_is_one_line(relulab, monkeypatch, capsys):
     assert relulab("analyze", *OPTIONS) == 1
     assert capsys.readouterr().err.splitlines()[1:] == ["relulab: error: table/data: no fit"]
     assert "Building DAG" in Path("my out/logs/snakemake.log").read_text()
+
+
+def test_a_job_is_heard_in_the_middle_of_a_line_of_snakemake(relulab, monkeypatch, capsys):
+    output = "Finished jobid: 1relulab: table/data took 0.3 s\n\nSelect jobsrelulab: error: table/train: no fit\n"
+    chatter = f"print({output!r}); raise SystemExit(1)"
+    monkeypatch.setattr(analyze, "snakemake_command", lambda *arguments: [sys.executable, "-c", chatter])
+    assert relulab("analyze", *OPTIONS) == 1
+    assert capsys.readouterr().err.splitlines()[1:] == ["  data took 0.3 s", "relulab: error: table/train: no fit"]

@@ -3,7 +3,6 @@
 import csv
 import json
 import os
-import re
 import shutil
 import subprocess
 import sys
@@ -14,6 +13,7 @@ import pytest
 from relulab.workflow.digests import digest_folder
 from relulab.workflow.dvc_stages import asks_for_force
 from relulab.workflow.dvc_watch import for_installed_package
+from tests.workflow.output import jobs
 
 ROOT = Path(__file__).parents[2]
 DVC = (sys.executable, "-m", "dvc")
@@ -53,10 +53,6 @@ def call(tmp_path):
         return output
 
     return call
-
-
-def jobs(output):
-    return set(re.findall(r"^relulab: (\S+) took", output, re.MULTILINE))
 
 
 def commit(call, folder):

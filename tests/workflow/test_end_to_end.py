@@ -4,12 +4,9 @@ import re
 import shutil
 
 from relulab.workflow.lock import lock_folder
+from tests.workflow.output import jobs
 
 STEPS = {f"{study}/{step}" for study in ("toy", "other") for step in ("data", "train", "figures")}
-
-
-def jobs(output):
-    return set(re.findall(r"^relulab: (\S+) took", output, re.MULTILINE))
 
 
 def snakemake(checkout, *arguments, succeeds=True):

@@ -14,6 +14,7 @@ from relulab.studies.common import train
 from relulab.studies.common.settings import TrainSettings
 from relulab.studies.contract import Job
 from relulab.workflow.lock import lock_folder
+from tests.workflow.output import jobs
 
 # Added to the copy's library: a job stands still at these places for as long as the file `hold` names it.
 HOLD = """
@@ -77,10 +78,6 @@ def files(folder):
 
 def snakemake(checkout, *arguments, succeeds=True):
     return checkout.call("snakemake", "--cores", "1", *arguments, succeeds=succeeds)
-
-
-def jobs(output):
-    return set(re.findall(r"^relulab: (\S+) took", output, re.MULTILINE))
 
 
 def wait_until(condition):

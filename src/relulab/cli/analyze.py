@@ -121,12 +121,14 @@ def _run_quietly(out: Path, cores: int) -> None:
     ):
         for line in process.stdout or ():
             log.write(line)
-            if line.startswith(ERROR):
+            # A job can write between a message of Snakemake's and its newline.
+            _, prefix, message = line.partition(NOTE)
+            if (prefix + message).startswith(ERROR):
                 if not is_explained:
-                    sys.stderr.write(line)
+                    sys.stderr.write(prefix + message)
                 is_explained = True
-            elif line.startswith(NOTE):
-                sys.stderr.write("  " + line.removeprefix(NOTE).removeprefix(f"{_STUDY}/"))
+            elif prefix:
+                sys.stderr.write("  " + message.removeprefix(f"{_STUDY}/"))
     if process.returncode and not is_explained:
         raise ValueError(f"the workflow stopped; {log_path} says why")
     if process.returncode:
